@@ -1,0 +1,56 @@
+"""The `.chimerge` accessors. They hold no state and no logic."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import pandas as pd
+
+from pandas_chimerge import fitting
+from pandas_chimerge.options import Output
+from pandas_chimerge.result import ChiMergeResult
+
+
+class _Accessor:
+    def __init__(self, data: Any) -> None:
+        self._data = data
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A method that passes the frame or Series first, with the function's signature and help."""
+
+    @wraps(function)
+    def method(self: _Accessor, *args: Any, **kwargs: Any) -> Any:
+        return function(self._data, *args, **kwargs)
+
+    return method
+
+
+@pd.api.extensions.register_dataframe_accessor("chimerge")
+class FrameAccessor(_Accessor):
+    """ChiMerge for the columns of a DataFrame."""
+
+    fit = _method(fitting.fit)
+    fit_transform = _method(fitting.fit_transform)
+    frequency_table = _method(fitting.frequency_table)
+    history = _method(fitting.history)
+    plot_history = _method(fitting.plot_history)
+
+    def transform(
+        self, result: ChiMergeResult, output: Output = "interval", suffix: str | None = None
+    ) -> pd.DataFrame:
+        """Apply fitted bins within a method chain; see `ChiMergeResult.transform`."""
+        return require_result(result).transform(self._data, output, suffix)
+
+
+@pd.api.extensions.register_series_accessor("chimerge")
+class SeriesAccessor(_Accessor):
+    """ChiMerge for one Series."""
+
+    cut = _method(fitting.cut)
+
+
+def require_result(result: object) -> ChiMergeResult:
+    if not isinstance(result, ChiMergeResult):
+        raise TypeError(f"transform takes the result of a fit, not a {type(result).__name__}.")
+    return result

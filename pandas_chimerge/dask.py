@@ -1,0 +1,137 @@
+"""The `.chimerge` accessor for Dask frames, registered on import. Needs the ``dask`` extra."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, Unpack
+
+import pandas as pd
+
+from pandas_chimerge.accessors import require_result
+from pandas_chimerge.bins.coarse import sketched, slots_of, snapped
+from pandas_chimerge.bins.fitted import FittedBins
+from pandas_chimerge.bins.rule import IntervalRule
+from pandas_chimerge.columns.selection import positions_of, select_columns
+from pandas_chimerge.columns.target import Census
+from pandas_chimerge.errors import naming, needing_extra
+from pandas_chimerge.fitting import require_names
+from pandas_chimerge.job import Job, start_job
+from pandas_chimerge.options import Keywords, Options, Output, parse_options
+from pandas_chimerge.result import ChiMergeResult
+from pandas_chimerge.tables.frequency import FrequencyTable
+from pandas_chimerge.tables.tally import Tally, add_tallies, count_frame
+
+with needing_extra("dask"):
+    from dask.base import compute
+    from dask.dataframe.extensions import register_dataframe_accessor
+    from dask.delayed import delayed
+
+__all__: list[str] = []
+
+_FAN_IN = 4  # tallies added in one task
+Shrink = Callable[[Hashable, FrequencyTable], FrequencyTable]
+
+
+@register_dataframe_accessor("chimerge")
+class DaskAccessor:
+    """ChiMerge for a Dask DataFrame.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> ddf = dd.from_pandas(cm.datasets.load_iris(), npartitions=3)
+    >>> result = ddf.chimerge.fit(label="species", max_intervals=3)
+    >>> ddf.chimerge.transform(result, output="code")["petal_width"].sum().compute().item()
+    146
+    """
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def fit(self, label: Hashable, **options: Unpack[Keywords]) -> ChiMergeResult:
+        """Count on the workers and merge the columns in parallel; see `pandas_chimerge.fit`.
+
+        `label` and `weights` are names of columns. The scheduler, not `n_jobs`, sets the threads.
+        """
+        return _fit(self._frame, label, options.get("weights"), parse_options(options))
+
+    def transform(
+        self, result: ChiMergeResult, output: Output = "interval", suffix: str | None = None
+    ) -> Any:
+        """Apply fitted bins lazily; see `ChiMergeResult.transform`."""
+        transform = partial(
+            require_result(result)._without_rows().transform, output=output, suffix=suffix
+        )
+        return self._frame.map_partitions(transform, meta=transform(self._frame._meta))
+
+
+def _fit(frame: Any, label: Hashable, weights: Any, options: Options) -> ChiMergeResult:
+    require_names(label, weights)
+    reserved = [label] if weights is None else [label, weights]
+    positions_of(frame._meta, reserved)
+    chosen, skipped = select_columns(frame._meta, options.columns, reserved)
+    # Selecting first lets a columnar reader skip the rest.
+    partitions = frame[[*chosen, *dict.fromkeys(reserved)]].to_delayed()
+    columns = None if options.columns is None else list(chosen)
+    count = partial(count_frame, label=label, weights=weights, columns=columns, n_jobs=1)
+
+    shrink: Shrink | None = None
+    if any(options.of(name).prebins for name in chosen):
+        sketch = _total(partitions, count, partial(_sketch, options))
+        shrink = partial(_snap, delayed(partial(_slots, options))(sketch).compute())
+    total = _total(partitions, count, shrink).persist()
+
+    census, names, also_skipped = delayed(_outline)(total).compute()
+    skipped |= also_skipped
+    job = start_job(census, names, skipped, options)
+    tables = [delayed(_table_at)(total, at) for at in range(len(names))]
+    fitted = compute(
+        *(delayed(partial(_fit_column, job, n))(t) for n, t in zip(names, tables, strict=True))
+    )
+    job.review(fitted)
+    return ChiMergeResult(fitted, skipped)
+
+
+def _total(
+    partitions: list[Any], count: Callable[[pd.DataFrame], Tally], shrink: Shrink | None
+) -> Any:
+    """Count each partition, and add the tallies in a tree."""
+    leaf, node = (
+        delayed(partial(_step, count, shrink)),
+        delayed(partial(_step, add_tallies, shrink)),
+    )
+    level = [leaf(partition) for partition in partitions]
+    while len(level) > 1:
+        level = [node(level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
+    return level[0]
+
+
+def _step(make: Callable[[Any], Tally], shrink: Shrink | None, source: Any) -> Tally:
+    tally = make(source)
+    return tally if shrink is None else tally.changed(shrink)
+
+
+def _sketch(options: Options, name: Hashable, table: FrequencyTable) -> FrequencyTable:
+    return sketched(table, options.of(name))
+
+
+def _slots(options: Options, sketch: Tally) -> dict[Hashable, IntervalRule | None]:
+    return {name: slots_of(table, options.of(name)) for name, table in sketch.tables.items()}
+
+
+def _snap(
+    slots: dict[Hashable, IntervalRule | None], name: Hashable, table: FrequencyTable
+) -> FrequencyTable:
+    return snapped(table, slots.get(name))
+
+
+def _outline(total: Tally) -> tuple[Census, list[Hashable], dict[Hashable, str]]:
+    return total.census, list(total.tables), total.skipped
+
+
+def _table_at(total: Tally, position: int) -> FrequencyTable:
+    return list(total.tables.values())[position]
+
+
+def _fit_column(job: Job, name: Hashable, table: FrequencyTable) -> FittedBins:
+    with naming(name):
+        return job.fit(name, table)

@@ -1,0 +1,37 @@
+"""Two small data sets for examples. NOTICE.md, beside this file, credits them."""
+
+from pathlib import Path
+
+import pandas as pd
+
+__all__ = ["load_credit", "load_iris"]
+
+_FOLDER = Path(__file__).parent
+
+
+def load_iris() -> pd.DataFrame:
+    """Load 150 irises of three species, measured by E. Anderson and published by R. A. Fisher.
+
+    The values are those of Fisher's paper (Annals of Eugenics 7, 1936), as scikit-learn has them.
+    In the UCI copy, which Kerber used, rows 35 and 38 are both 4.9, 3.1, 1.5, 0.1.
+
+    Examples
+    --------
+    >>> cm.datasets.load_iris().columns.tolist()
+    ['sepal_length', 'sepal_width', 'petal_length', 'petal_width', 'species']
+    """
+    return pd.read_csv(_FOLDER / "iris.csv")
+
+
+def load_credit() -> pd.DataFrame:
+    """Load 4,454 loan applications, whose ``Status`` is "good" or "bad".
+
+    This is ``credit_data`` of the R package modeldata (Max Kuhn, Posit; MIT licence), from
+    Lluis A. Belanche Munoz by way of Gaston Sanchez.
+
+    Examples
+    --------
+    >>> cm.datasets.load_credit().shape
+    (4454, 14)
+    """
+    return pd.read_csv(_FOLDER / "credit_data.csv.gz")

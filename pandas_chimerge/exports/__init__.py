@@ -1,0 +1,1 @@
+"""Fitted bins in forms that other programs keep or run: JSON and SQL."""

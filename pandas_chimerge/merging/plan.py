@@ -1,0 +1,118 @@
+"""The passes that take a table to its intervals, in an order that keeps every limit."""
+
+from enum import StrEnum
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from pandas_chimerge.arrays import Floats
+from pandas_chimerge.merging.chimerge import Merges, merge, merge_alike
+from pandas_chimerge.merging.intervals import Intervals, row_totals
+from pandas_chimerge.merging.limits import Limits
+from pandas_chimerge.merging.monotonic import pool_to_shape
+from pandas_chimerge.merging.prebins import equal_frequency_heads
+from pandas_chimerge.merging.precision import round_to
+from pandas_chimerge.merging.refine import gains_on_unseen_rows, log_likelihoods
+from pandas_chimerge.merging.score import table_chi_square
+from pandas_chimerge.merging.search import search
+
+
+class Stop(StrEnum):
+    """Why merging stopped. Saved files hold the names."""
+
+    MAX_INTERVALS = "reached max_intervals"
+    MIN_INTERVALS = "reached min_intervals"
+    THRESHOLD = "neighbours reach the threshold"
+    LIMITS_HOLD = "all limits hold"
+    REFINED = "refine chose the cuts"
+    GIVEN = "the bins were given"
+    CONSTANT = "constant"
+    ALL_MISSING = "all missing"
+    ONLY_SPECIAL = "only special values"
+
+
+class Outcome(NamedTuple):
+    intervals: Intervals
+    history: list[Merges] | None = None  # if it was asked for, and merging found the intervals
+
+
+def find_intervals(counts: Floats, limits: Limits, *, keep_history: bool = False) -> Outcome:
+    """Merge the rows of a table. Only with `prebins` may any of them be empty."""
+    rows = Intervals.of_rows(counts)
+    if limits.options.prebins:
+        sizes = row_totals(counts)
+        if not sizes.all():
+            rows, sizes = rows.pooled(np.flatnonzero(sizes)), sizes[sizes > 0]
+        heads = equal_frequency_heads(sizes, limits.options.prebins)
+        if len(heads) >= limits.rules.min_intervals:
+            rows = rows.pooled(heads)
+
+    outcomes = (
+        _refine(rows, limits) if limits.options.refine else _merge(rows, limits, keep_history)
+    )
+    if not outcomes:
+        raise ValueError(_conflict(limits, counts.sum()))
+    return outcomes[0] if len(outcomes) == 1 else max(outcomes, key=_strength)
+
+
+def why_stopped(n_rows: int, n_intervals: int, limits: Limits) -> Stop:
+    if n_rows == 1:
+        return Stop.CONSTANT
+    if n_intervals == limits.options.max_intervals:
+        return Stop.MAX_INTERVALS
+    if limits.options.refine:
+        return Stop.REFINED
+    if n_intervals == limits.rules.min_intervals:
+        return Stop.MIN_INTERVALS
+    return Stop.THRESHOLD if limits.rules.threshold else Stop.LIMITS_HOLD
+
+
+def _merge(rows: Intervals, limits: Limits, keep_history: bool) -> list[Outcome]:
+    """An outcome for each shape that can be met. No pass undoes the work of an earlier one."""
+    rules, opening = limits.rules, list[Merges]() if keep_history else None
+    distinct = merge_alike(rows, rules, opening)
+    outcomes = {}
+    for shape in limits.shapes:
+        history = None if opening is None else opening.copy()
+        intervals = distinct if shape is None else pool_to_shape(distinct, limits.event, shape)
+        if limits.smallest:
+            undersized_only = rules._replace(
+                max_intervals=rows.size, threshold=inf, undersized=limits.smallest
+            )
+            intervals = merge(intervals, undersized_only, history)
+        intervals = merge(intervals, rules, history)
+        if not limits.broken_by(intervals.counts):
+            outcomes[shape] = Outcome(intervals, history)
+
+    if len(outcomes) < len(limits.shapes):
+        # Merging met min_intervals too soon, but other cuts may satisfy every limit.
+        searched = search(rows, limits, log_likelihoods, most=rules.min_intervals)
+        outcomes = {shape: Outcome(found) for shape, found in searched.items()} | outcomes
+    return list(outcomes.values())
+
+
+def _refine(rows: Intervals, limits: Limits) -> list[Outcome]:
+    searched = search(rows, limits, gains_on_unseen_rows, most=limits.rules.max_intervals)
+    return [Outcome(merge(found, limits.rules, None)) for found in searched.values()]
+
+
+def _strength(outcome: Outcome) -> tuple[float, list[int]]:
+    # The cuts settle a tie, since the direction would depend on which class is the event.
+    starts, counts = outcome.intervals
+    return round_to(table_chi_square(counts), 2.0**-32), starts.tolist()
+
+
+def _conflict(limits: Limits, total: float) -> str:
+    options = limits.options
+    if total < limits.smallest:
+        return (
+            f"min_frequency={options.min_frequency} cannot hold, even with min_intervals=1: the "
+            f"ordinary bins have {total:,.10g} rows in all. Lower it, or give it as a share."
+        )
+    given = {"min_frequency": options.min_frequency, "monotonic": options.monotonic}
+    named = " and ".join(f"{name}={value!r}" for name, value in given.items() if value)
+    return (
+        f"no cuts were found that meet min_intervals={options.min_intervals} together with "
+        f"{named}. Lower min_intervals, or relax the other limit."
+    )

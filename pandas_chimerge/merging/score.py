@@ -1,0 +1,110 @@
+"""The chi-square of two intervals, rounded so that equal scores are equal floats."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pandas_chimerge.arrays import Floats
+from pandas_chimerge.merging.compiler import Kernel, inlined, rarely_called
+from pandas_chimerge.merging.precision import add, divide, multiply, product, round_to
+
+_EXACT_UP_TO = 2.0**53
+
+
+class Scoring(NamedTuple):
+    """How one table is scored."""
+
+    min_expected: float
+    resolution: float  # scores that agree to this relative precision are ties
+    noise: float  # class shares that agree to this relative precision are equal
+
+    @classmethod
+    def of(cls, min_expected: float, *, whole_counts: bool) -> Self:
+        # Sums of fractional weights are themselves rounded, so they get more slack.
+        if whole_counts:
+            return cls(float(min_expected), 2.0**-40, 0.0)
+        return cls(float(min_expected), 2.0**-32, 2.0**-40)
+
+    @classmethod
+    def unrounded(cls, min_expected: float) -> Self:
+        """For reports, in which nothing is compared."""
+        return cls(float(min_expected), 2.0**-52, 2.0**-52)
+
+
+@inlined
+def size_of(counts: Floats, interval: int) -> float:
+    size = 0.0
+    for label in range(counts.shape[1]):
+        size += counts[interval, label]
+    return size
+
+
+@inlined
+def chi_square(counts: Floats, lower: int, upper: int, scoring: Scoring) -> float:
+    """Sum (O - E)**2 / max(E, min_expected) over the cells of two rows of `counts`.
+
+    Both cells of a class have |O - E| = |gap| / total, and `gap` is a whole number.
+    """
+    lower_size, upper_size = size_of(counts, lower), size_of(counts, upper)
+    total = lower_size + upper_size
+    floor = max(scoring.min_expected * total, 1e-100)  # never 0: an absent class adds 0 / floor
+    score = 0.0
+    for label in range(counts.shape[1]):
+        below, above = counts[lower, label], counts[upper, label]
+        gap = below * upper_size - above * lower_size
+        gap *= abs(gap) > scoring.noise * below * upper_size
+        lower_expected = max(lower_size * (below + above), floor)
+        upper_expected = max(upper_size * (below + above), floor)
+        score += gap * gap * (lower_expected + upper_expected) / (lower_expected * upper_expected)
+    score /= max(total, 1e-100)
+
+    # Float error must not decide which way a score rounds, or two equal scores could part.
+    error = score * (counts.shape[1] + 12) * 2.0**-53
+    rounded = round_to(score + error, scoring.resolution)
+    if scoring.noise == 0 and (
+        rounded != round_to(score - error, scoring.resolution)
+        or lower_size * upper_size > _EXACT_UP_TO
+    ):
+        return round_to(_precise_chi_square(counts, lower, upper, floor), scoring.resolution)
+    return rounded
+
+
+@rarely_called
+def _precise_chi_square(counts: Floats, lower: int, upper: int, floor: float) -> float:
+    """The same sum, correct to the last bit. About one score in 300 needs it."""
+    lower_size, upper_size = size_of(counts, lower), size_of(counts, upper)
+    score = (0.0, 0.0)
+    for label in range(counts.shape[1]):
+        below, above = counts[lower, label], counts[upper, label]
+        gap = add(product(below, upper_size), product(-above, lower_size))
+        for size in (lower_size, upper_size):
+            expected = product(size, below + above)
+            floored = expected if expected[0] > floor else (floor, 0.0)
+            score = add(score, divide(multiply(gap, gap), floored))
+    return divide(score, (lower_size + upper_size, 0.0))[0]
+
+
+@Kernel
+def _score_neighbours(counts: Floats, scoring: Scoring, scores: Floats) -> None:
+    for upper in range(1, len(counts)):
+        scores[upper - 1] = chi_square(counts, upper - 1, upper, scoring)
+
+
+def neighbour_scores(counts: Floats, scoring: Scoring) -> Floats:
+    """Score each row of `counts` against the next. An empty row scores 0."""
+    scores = np.empty(max(len(counts) - 1, 0))
+    _score_neighbours(np.require(counts, np.float64, ["C", "W"]), scoring, scores)
+    return scores
+
+
+def table_chi_square(counts: Floats) -> float:
+    """Pearson's statistic for a whole table, without its empty rows and classes."""
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / (counts.sum() or 1.0)
+    filled = expected > 0
+    return float(((counts - expected)[filled] ** 2 / expected[filled]).sum())
+
+
+def threshold_at(confidence: float, n_classes: int) -> float:
+    from scipy.special import chdtri  # on first need: it takes longer to import than a small fit
+
+    return float(chdtri(max(n_classes - 1, 1), 1 - confidence))

@@ -1,0 +1,320 @@
+"""ChiMergeResult: the public face of a fit."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from types import MappingProxyType
+from typing import IO, TYPE_CHECKING, Any, Self, overload
+
+import pandas as pd
+
+from pandas_chimerge.arrays import Integers
+from pandas_chimerge.binning import ColumnBinning
+from pandas_chimerge.bins import apply
+from pandas_chimerge.bins.fitted import FittedBins
+from pandas_chimerge.bins.rule import GroupRule, IntervalRule
+from pandas_chimerge.columns.selection import as_names
+from pandas_chimerge.errors import listing, needing_extra
+from pandas_chimerge.exports import files
+from pandas_chimerge.exports.document import from_document, to_document
+from pandas_chimerge.options import Output
+from pandas_chimerge.reports import html, statistics, text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class ChiMergeResult:
+    """The fitted bins of some columns. ``result[name]`` is one column's `ColumnBinning`.
+
+    Get one from `fit`, `fit_chunks` or `read_json`. It never changes.
+
+    Examples
+    --------
+    >>> iris = cm.datasets.load_iris()
+    >>> result = iris.chimerge.fit(label="species", max_intervals=3)
+    >>> list(result)
+    ['sepal_length', 'sepal_width', 'petal_length', 'petal_width']
+    >>> binned = pd.cut(iris["petal_length"], result.bins["petal_length"])
+    >>> binned.equals(result.binned["petal_length"])
+    True
+    """
+
+    def __init__(
+        self,
+        fitted: Sequence[FittedBins],
+        skipped: Mapping[Hashable, str],
+        rows: "tuple[Sequence[Integers], pd.Index[Any], pd.Index[Any]] | None" = None,
+    ) -> None:
+        self._fitted = tuple(fitted)
+        self._by_name = {bins.name: bins for bins in fitted}
+        self._skipped = dict(skipped)
+        self._rows = rows  # each column's codes, and the axes of the frame that they make
+
+    @property
+    def bins(self) -> "Mapping[Hashable, pd.IntervalIndex[Any]]":
+        """The intervals of each number, date and duration column."""
+        return self._bins
+
+    @property
+    def groups(self) -> Mapping[Hashable, list[list[Any]]]:
+        """The lists of categories of each category column."""
+        names = [bins.name for bins in self._fitted if isinstance(bins.rule, GroupRule)]
+        return MappingProxyType({name: self[name].groups for name in names})
+
+    @property
+    def skipped(self) -> Mapping[Hashable, str]:
+        """Why each other column, apart from the label and the weights, was not binned."""
+        return MappingProxyType(self._skipped)
+
+    @property
+    def binned(self) -> pd.DataFrame:
+        """The fitted columns as ordered categoricals, on the index of the fitted frame."""
+        return self._binned.copy(deep=apply.COPY_DEEPLY)
+
+    def transform(
+        self, new: pd.DataFrame, output: Output = "interval", suffix: str | None = None
+    ) -> pd.DataFrame:
+        """Bin the fitted columns of a frame, and keep its other columns.
+
+        Parameters
+        ----------
+        new : DataFrame
+            It must have every fitted column, and is not changed.
+        output : {"interval", "label", "code", "woe"}
+            Ordered categoricals of intervals (as from `pandas.cut`) or of text, integer codes,
+            or weights of evidence. docs/outputs.md says where unusual values go in each.
+        suffix : str, optional
+            Add the binned columns after the others, under this suffix, rather than replace.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> result = cm.datasets.load_iris().chimerge.fit(
+        ...     label="species", columns=["petal_length"], max_intervals=3
+        ... )
+        >>> result.transform(pd.DataFrame({"petal_length": [1.2, 4.8, None]}), "label", "_bin")
+           petal_length petal_length_bin
+        0           1.2      [-inf, 3.0)
+        1           4.8       [4.8, inf)
+        2           NaN          Missing
+        """
+        return apply.transform(new, self._fitted, output, suffix)
+
+    def summary(self) -> pd.DataFrame:
+        """Report on each column: its bins, its strength, and why merging stopped.
+
+        Returns
+        -------
+        DataFrame
+            A row for each column. docs/outputs.md defines the figures.
+
+        Examples
+        --------
+        >>> result = cm.datasets.load_iris().chimerge.fit(label="species", max_intervals=3)
+        >>> result.summary()[["bins", "cramers_v", "stopped"]].round(2)
+                      bins  cramers_v                stopped
+        sepal_length     3       0.64  reached max_intervals
+        sepal_width      3       0.49  reached max_intervals
+        petal_length     3       0.93  reached max_intervals
+        petal_width      3       0.94  reached max_intervals
+        """
+        return statistics.summary(self._fitted)
+
+    @overload
+    def psi(self, new: pd.DataFrame, by: None = None) -> "pd.Series[float]": ...
+    @overload
+    def psi(self, new: pd.DataFrame, by: Any) -> pd.DataFrame: ...
+    def psi(self, new: pd.DataFrame, by: Any = None) -> "pd.Series[float] | pd.DataFrame":
+        """Measure how far new rows have drifted from the fit: the population stability index.
+
+        Parameters
+        ----------
+        new : DataFrame
+            No label is needed. Missing, special and unseen values count as bins.
+        by : column name, Series or Grouper, optional
+            Periods, in any form that `DataFrame.groupby` takes.
+
+        Returns
+        -------
+        Series or DataFrame
+            The index for each column; with `by`, periods x columns.
+
+        Examples
+        --------
+        >>> credit = cm.datasets.load_credit()
+        >>> result = credit.chimerge.fit(label="Status", columns=["Age"], min_frequency=0.05)
+        >>> result.psi(credit).tolist()
+        [0.0]
+        >>> bool(result.psi(credit.assign(Age=credit["Age"] + 10))["Age"] > 0.25)
+        True
+        """
+        periods = statistics.psi(self._fitted, new, by)
+        return periods.iloc[0].rename("psi") if by is None else periods
+
+    def plot(self, columns: Sequence[Hashable] | None = None) -> "Figure":
+        """Draw a grid of `ColumnBinning.plot`, strongest first. Needs the ``plot`` extra.
+
+        Parameters
+        ----------
+        columns : list, optional
+            By default, the 12 strongest.
+
+        Returns
+        -------
+        matplotlib Figure
+        """
+        with needing_extra("plot"):
+            from pandas_chimerge.reports.plots import plot_grid
+
+        if columns is None:
+            return plot_grid(self._fitted, most=12)
+        names = as_names(columns, self._by_name)
+        return plot_grid([self._bins_of(name) for name in names], most=len(names))
+
+    @overload
+    def to_json(self, path: None = None) -> str: ...
+    @overload
+    def to_json(self, path: str | PathLike[str]) -> None: ...
+    def to_json(self, path: str | PathLike[str] | None = None) -> str | None:
+        """Save the bins and their counts, but no rows, for `read_json`.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file that is there already is replaced only once the new one is whole.
+
+        Returns
+        -------
+        str or None
+            The JSON text, if there is no `path`.
+        """
+        content = files.to_text(to_document(self._fitted, self._skipped))
+        if path is None:
+            return content
+        files.write_whole(path, content)
+        return None
+
+    def to_sql(self, table: str, output: Output = "code", dialect: str = "duckdb") -> str:
+        """Write a SELECT that bins the rows of a table as `transform` does. Needs ``sql``.
+
+        Parameters
+        ----------
+        table : str
+            A table or view. Dots separate the catalog and the schema from its name.
+        output : {"code", "label", "woe"}
+        dialect : {"duckdb", "sqlite", "postgres", "spark"}
+
+        Returns
+        -------
+        str
+            A query with a column for each fitted column, under the same name.
+
+        Examples
+        --------
+        >>> result = cm.datasets.load_credit().chimerge.fit(
+        ...     label="Status", columns=["Records"]
+        ... )
+        >>> print(result.to_sql("loans", dialect="postgres"))
+        SELECT
+          CASE
+            WHEN "loans"."Records" IS NULL THEN 2
+            WHEN "loans"."Records" IN ('yes') THEN 0
+            WHEN "loans"."Records" IN ('no') THEN 1
+            ELSE 3
+          END AS "Records"
+        FROM "loans"
+        """
+        with needing_extra("sql"):
+            from pandas_chimerge.exports.sql import to_sql
+
+        return to_sql(self._fitted, table, output, dialect)
+
+    def __getitem__(self, name: Hashable) -> ColumnBinning:
+        return ColumnBinning(self._bins_of(name))
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._by_name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._by_name
+
+    def __len__(self) -> int:
+        return len(self._fitted)
+
+    def __repr__(self) -> str:
+        return text.result_text(self._fitted, self._skipped)
+
+    def _repr_html_(self) -> str:
+        return html.result_html(self._fitted, self._skipped)
+
+    def _ipython_key_completions_(self) -> list[Hashable]:
+        return list(self)
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return self
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickle holds the versioned document, so it has no rows and outlives these classes.
+        return type(self)._restore, (to_document(self._fitted, self._skipped),)
+
+    @classmethod
+    def _restore(cls, document: dict[str, Any]) -> Self:
+        return cls(*from_document(document))
+
+    def _without_rows(self) -> Self:
+        return type(self)(self._fitted, self._skipped)
+
+    def _bins_of(self, name: Hashable) -> FittedBins:
+        if name in self._skipped:
+            raise KeyError(f"Column {name!r} was skipped ({self._skipped[name]}).")
+        if name not in self._by_name:
+            raise KeyError(f"Column {name!r} was not fitted; choose from {listing(list(self))}.")
+        return self._by_name[name]
+
+    @cached_property
+    def _bins(self) -> "Mapping[Hashable, pd.IntervalIndex[Any]]":
+        names = [bins.name for bins in self._fitted if isinstance(bins.rule, IntervalRule)]
+        return MappingProxyType({name: self[name].bins for name in names})
+
+    @cached_property
+    def _binned(self) -> pd.DataFrame:
+        if self._rows is None:
+            raise ValueError(
+                "This result holds no rows, as it was loaded or fitted in chunks; "
+                "use result.transform(frame)."
+            )
+        codes, index, names = self._rows
+        return apply.as_frame(codes, self._fitted, "interval", index, names)
+
+
+def read_json(path_or_buffer: str | PathLike[str] | IO[str] | IO[bytes]) -> ChiMergeResult:
+    """Load what `ChiMergeResult.to_json` saved.
+
+    Parameters
+    ----------
+    path_or_buffer : str, path or open file
+        A string that starts with ``{`` is taken as the JSON text itself.
+
+    Returns
+    -------
+    ChiMergeResult
+        It does all that the saved one did, except give `binned`.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, inconsistent, of another program or of a newer format.
+
+    Examples
+    --------
+    >>> result = cm.datasets.load_iris().chimerge.fit(label="species", max_intervals=3)
+    >>> cm.read_json(result.to_json())["petal_width"].cuts
+    [1.0, 1.8]
+    """
+    return ChiMergeResult._restore(files.read_document(path_or_buffer))

@@ -1,0 +1,153 @@
+"""ChiMerge as a scikit-learn transformer. Needs the ``sklearn`` extra."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from pandas_chimerge.arrays import Array
+from pandas_chimerge.bins.apply import check_output
+from pandas_chimerge.errors import needing_extra
+from pandas_chimerge.fitting import fit
+from pandas_chimerge.options import ColumnKeywords, CutAt, Missing, Monotonic, Output, Ties
+
+with needing_extra("sklearn"):
+    from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+    from sklearn.utils._set_output import _get_output_config
+    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+__all__ = ["ChiMergeDiscretizer"]
+
+
+class ChiMergeDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Bin features by ChiMerge against the classes in ``y``.
+
+    The options are those of `pandas_chimerge.fit`, with ``y`` for `label` and ``sample_weight``
+    for `weights`; both are matched by position. The columns of an array are named 0, 1, ...
+
+    Parameters
+    ----------
+    output : {"code", "woe", "label", "interval"}
+        The first two are numbers with no NaN, which a model takes as they are.
+    columns : list, optional
+        By default every column is binned, text and dates too. The others pass through.
+
+    Attributes
+    ----------
+    result_ : ChiMergeResult
+        The bins, with all their reports and exports. It holds no rows.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.pipeline import make_pipeline
+    >>> X = cm.datasets.load_credit()
+    >>> y = X.pop("Status")
+    >>> bins = ChiMergeDiscretizer(refine=True, output="woe")
+    >>> round(make_pipeline(bins, LogisticRegression()).fit(X, y).score(X, y), 1)
+    0.8
+    """
+
+    def __init__(
+        self,
+        *,
+        output: Output = "code",
+        columns: Iterable[Hashable] | None = None,
+        max_intervals: int | None = None,
+        min_intervals: int = 1,
+        confidence: float | None = None,
+        threshold: float | None = None,
+        min_expected: float = 0,
+        ties: Ties = "first",
+        cut_at: CutAt = "value",
+        special_values: Iterable[Any] | None = None,
+        missing: Missing = "separate",
+        min_frequency: float | None = None,
+        monotonic: Monotonic | None = None,
+        cuts: Iterable[Any] | None = None,
+        groups: Iterable[Iterable[Any]] | None = None,
+        prebins: int | None = None,
+        refine: bool = False,
+        pos_label: Hashable = None,
+        per_column: Mapping[Any, ColumnKeywords] | None = None,
+        n_jobs: int | None = None,
+        progress: bool | Literal["auto"] = "auto",
+    ) -> None:
+        self.output = output
+        self.columns = columns
+        self.max_intervals = max_intervals
+        self.min_intervals = min_intervals
+        self.confidence = confidence
+        self.threshold = threshold
+        self.min_expected = min_expected
+        self.ties = ties
+        self.cut_at = cut_at
+        self.special_values = special_values
+        self.missing = missing
+        self.min_frequency = min_frequency
+        self.monotonic = monotonic
+        self.cuts = cuts
+        self.groups = groups
+        self.prebins = prebins
+        self.refine = refine
+        self.pos_label = pos_label
+        self.per_column = per_column
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the bins of a frame or an array."""
+        if y is None:
+            raise ValueError(
+                "ChiMergeDiscretizer requires y to be passed, but the target y is None."
+            )
+        options = self.get_params()
+        check_output(options.pop("output"))
+        frame = _as_frame(X)
+        if self.columns is None:
+            options["columns"] = list(frame.columns)
+        weights = None if sample_weight is None else _by_position(sample_weight, frame)
+        result = fit(frame, _by_position(y, frame), weights=weights, **options)
+        if self.output == "woe":
+            result.transform(frame.iloc[:0], "woe")  # refuse many classes now, not when applied
+        validate_data(self, frame, skip_check_array=True)
+        self._names = frame.columns
+        self.result_ = result._without_rows()
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Bin a frame or an array. Gives an array, unless `set_output` asks for a frame."""
+        check_is_fitted(self)
+        frame = _as_frame(X)
+        validate_data(self, frame, skip_check_array=True, reset=False)
+        # scikit-learn has checked names that are text; other frames match by name if they can.
+        if set(frame.columns) == set(self._names) and not frame.columns.equals(self._names):
+            frame = frame[self._names]
+        binned = self.result_.transform(frame.set_axis(self._names, axis=1), self.output)
+        return (
+            binned.to_numpy()
+            if _get_output_config("transform", self)["dense"] == "default"
+            else binned
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    array = check_array(X, dtype=None, ensure_all_finite=False)
+    return pd.DataFrame(array, columns=getattr(X, "columns", None), copy=False)
+
+
+def _by_position(values: Any, frame: pd.DataFrame) -> "pd.Series[Any] | Array":
+    """A Series keeps its name and its categorical order, but is not aligned."""
+    if isinstance(values, pd.Series) and len(values) == len(frame):
+        return values.set_axis(frame.index)
+    return np.asarray(column_or_1d(values, warn=True))
