@@ -1,11 +1,38 @@
-"""Names that the examples in docstrings and docs take for granted."""
+"""Settings for the tests, and the names that the examples in docstrings take for granted."""
 
+import math
+
+import matplotlib
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, settings
 
 import pandas_chimerge as cm
+from pandas_chimerge.merging import compiler
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
 def _example_names(doctest_namespace):
     doctest_namespace.update(cm=cm, pd=pd)
+
+
+@pytest.fixture(params=["interpreted", "compiled"])
+def either_path(request, monkeypatch):
+    budget = math.inf if request.param == "interpreted" else -1
+    monkeypatch.setattr(compiler, "_cells_left_to_interpret", budget)
+
+
+@pytest.fixture
+def iris():
+    return cm.datasets.load_iris()
+
+
+@pytest.fixture
+def credit():
+    return cm.datasets.load_credit()

@@ -221,9 +221,12 @@ class ChiMergeResult:
         >>> print(result.to_sql("loans", dialect="postgres"))
         SELECT
           CASE
-            WHEN "loans"."Records" IS NULL THEN 2
-            WHEN "loans"."Records" IN ('yes') THEN 0
-            WHEN "loans"."Records" IN ('no') THEN 1
+            WHEN "loans"."Records" IS NULL
+            THEN 2
+            WHEN "loans"."Records" IN ('yes')
+            THEN 0
+            WHEN "loans"."Records" IN ('no')
+            THEN 1
             ELSE 3
           END AS "Records"
         FROM "loans"

@@ -14,7 +14,6 @@ from pandas_chimerge.options import ColumnKeywords, CutAt, Missing, Monotonic, O
 
 with needing_extra("sklearn"):
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-    from sklearn.utils._set_output import _get_output_config
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 __all__ = ["ChiMergeDiscretizer"]
@@ -117,7 +116,7 @@ class ChiMergeDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         return self
 
     def transform(self, X: Any) -> Any:
-        """Bin a frame or an array. Gives an array, unless `set_output` asks for a frame."""
+        """Gives an array; or a frame, if `set_output` asks or an array would lose its dtypes."""
         check_is_fitted(self)
         frame = _as_frame(X)
         validate_data(self, frame, skip_check_array=True, reset=False)
@@ -125,11 +124,9 @@ class ChiMergeDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         if set(frame.columns) == set(self._names) and not frame.columns.equals(self._names):
             frame = frame[self._names]
         binned = self.result_.transform(frame.set_axis(self._names, axis=1), self.output)
-        return (
-            binned.to_numpy()
-            if _get_output_config("transform", self)["dense"] == "default"
-            else binned
-        )
+        dtypes = set(binned.dtypes)
+        is_uniform = len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype)
+        return binned.to_numpy() if is_uniform or not isinstance(X, pd.DataFrame) else binned
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -108,7 +108,7 @@ def check_fit_for_binning(census: Census) -> None:
     """Refuse a label that cannot guide a fit, and say how many rows lack one."""
     classes = census.classes.tolist()
     if not classes and not census.n_unlabelled:
-        raise ValueError("There are no rows to fit; check the filters and weights before this.")
+        raise ValueError("There are no rows to fit; the frame is empty, or every weight is zero.")
     with _naming(census.classes.name):
         if len(classes) < 2:
             found = f"only one class, {classes[0]!r}" if classes else "only missing values"

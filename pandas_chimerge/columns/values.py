@@ -79,7 +79,8 @@ def factorize(series: Series) -> "tuple[Array, pd.Index[Any]]":
         codes, uniques = series.factorize()
     except (TypeError, NotImplementedError) as error:
         raise TypeError(
-            f"its values cannot be counted ({error}); convert them, as with .astype(str)."
+            f"to be counted, the argument must be made of strings, numbers or other hashable values "
+            f"({error}); convert it, as with .astype(str)."
         ) from None
     return codes, cast("pd.Index[Any]", uniques)
 

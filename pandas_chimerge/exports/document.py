@@ -3,7 +3,6 @@
 Every version that was ever released must stay readable: see tests/exports/fixtures.
 """
 
-import datetime as dt
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
@@ -17,7 +16,7 @@ from pandas_chimerge.arrays import Floats
 from pandas_chimerge.bins.fitted import FittedBins, Label, as_counted
 from pandas_chimerge.bins.rule import GroupRule, IntervalRule, Rule
 from pandas_chimerge.columns.scales import FLOAT_WIDTHS, LAST_TICK, NANOSECONDS, Scale
-from pandas_chimerge.exports.values import decode, encode
+from pandas_chimerge.exports.values import decode, encode, zone_name
 from pandas_chimerge.merging.plan import Stop
 
 FORMAT, VERSION = "pandas_chimerge", 1
@@ -87,7 +86,7 @@ def _write_column(bins: FittedBins) -> dict[str, Any]:
     elif isinstance(rule, IntervalRule):
         entry["unit"] = rule.scale.unit
         if bins.kind == "datetime":
-            entry["zone"] = _zone_name(rule.scale)
+            entry["zone"] = zone_name(rule.scale.zone)
         entry["cuts"] = _write_edges(rule.cuts, rule.scale)
         if rule.scale.is_time:
             entry["ends"] = _write_edges(rule.ends, rule.scale)
@@ -105,20 +104,6 @@ def _write_edges(edges: Sequence[Any], scale: Scale) -> list[Any]:
     if scale.kind == "datetime":
         return [str(edge) for edge in np.array(edges, np.int64).astype(f"datetime64[{scale.unit}]")]
     return [encode(edge) for edge in edges]
-
-
-def _zone_name(scale: Scale) -> str | None:
-    if scale.zone is None:
-        return None
-    # Zones from dateutil print as the path of their file, and pandas names them "dateutil/...".
-    name = str(scale.zone)
-    if "zoneinfo/" in name:
-        name = "dateutil/" + name.partition("zoneinfo/")[2].removesuffix("')")
-    try:
-        pd.DatetimeTZDtype(tz=name)
-    except (LookupError, TypeError, ValueError):
-        return str(dt.timezone(scale.zone.utcoffset(None) or dt.timedelta(0)))
-    return name
 
 
 def _read_label(entry: dict[str, Any]) -> Label:

@@ -47,7 +47,7 @@ class Dialect:
         return exp.Literal.string(value)
 
     def typed(self, text: str, type_name: str) -> Sql:
-        return exp.cast(exp.Literal.string(text), type_name)
+        return exp.cast(exp.Literal.string(text), exp.DataType(this=exp.DType[type_name]))
 
     def double(self, value: float) -> Sql:
         # A bare 0.1 is a decimal, and engines round decimals to doubles in different ways.

@@ -15,7 +15,11 @@ _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "int": (int, str, int),
     "float": (float, str, float),
     "decimal": (Decimal, str, Decimal),
-    "timestamp": (dt.datetime, lambda value: value.isoformat(), pd.Timestamp),
+    "timestamp": (
+        dt.datetime,
+        lambda value: [value.isoformat(), zone_name(value.tzinfo)],
+        lambda parts: pd.Timestamp(parts[0], tz=parts[1]),
+    ),
     "date": (dt.date, dt.date.isoformat, dt.date.fromisoformat),
     "time": (dt.time, dt.time.isoformat, dt.time.fromisoformat),
     "duration": (
@@ -75,4 +79,20 @@ def decode(value: Any) -> Any:
     ((tag, content),) = value.items()
     if not isinstance(content, str | list):
         raise ValueError(f"{value!r:.60} is not a well-formed {tag}")
-    return _TAGS[tag][2](content)
+    decoded = _TAGS[tag][2](content)
+    hash(decoded)  # a signalling NaN, for one, can name nothing
+    return decoded
+
+
+def zone_name(zone: dt.tzinfo | None) -> str | None:
+    """A name that pandas reads back; failing that, a fixed offset. The instants are the same."""
+    if zone is None:
+        return None
+    name = str(zone)
+    if "zoneinfo/" in name:  # zones from dateutil print as the path of their file
+        name = "dateutil/" + name.partition("zoneinfo/")[2].removesuffix("')")
+    try:
+        pd.DatetimeTZDtype(tz=name)
+    except (LookupError, TypeError, ValueError):
+        return str(dt.timezone(zone.utcoffset(None) or dt.timedelta(0)))
+    return name

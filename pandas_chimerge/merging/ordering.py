@@ -12,20 +12,35 @@ def without_class_names(counts: Floats) -> Floats:
     return np.column_stack(sorted(columns, key=lambda column: column.astype(">f8").tobytes()))
 
 
-def order_by_profile(counts: Floats) -> Integers:
+def order_by_profile(counts: Floats, depth: int = 3) -> Integers:
     """Order categories so that those with like class shares are neighbours.
 
     The order is that of the first axis of correspondence analysis: for two classes, of the rate.
+    One axis can shuffle two clusters together, so each side of its best split is ordered anew.
     """
     counts = without_class_names(counts)
     sizes = row_totals(counts)
     shares = counts / sizes[:, None]
-    if counts.shape[1] <= 2:
+    if counts.shape[1] <= 2 or len(counts) == 1:
         return np.argsort(shares[:, 0], kind="stable")
 
-    base = counts.sum(axis=0) / sizes.sum()
+    positions = _first_axis(shares, sizes)
+    order = np.lexsort((*shares.T, positions))
+    if depth == 1 or not positions.any():
+        return order
+    moments, below = np.cumsum((positions * sizes)[order])[:-1], np.cumsum(sizes[order])[:-1]
+    above = np.cumsum(sizes[order][::-1])[-2::-1]
+    sides = []
+    for side in np.split(order, [np.argmax(moments**2 / (below * above)) + 1]):
+        own = side[order_by_profile(counts[side], depth - 1)]
+        sides.append(own if positions[own[0]] <= positions[own[-1]] else own[::-1])
+    return np.concatenate(sides)
+
+
+def _first_axis(shares: Floats, sizes: Floats) -> Floats:
+    base = sizes @ shares / sizes.sum()
     deviations = (shares - base) / np.sqrt(base)
     axis = np.linalg.eigh(deviations.T @ (deviations * sizes[:, None])).eigenvectors[:, -1]
-    positions = np.round(deviations @ axis, 10)
-    positions *= np.sign(positions[np.argmax(np.abs(positions))])  # an axis has no sign of its own
-    return np.lexsort((*shares.T, positions))
+    positions: Floats = np.round(deviations @ axis, 10)
+    # An axis has no sign of its own.
+    return -positions if -positions.min() > positions.max() else positions

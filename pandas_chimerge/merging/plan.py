@@ -13,7 +13,7 @@ from pandas_chimerge.merging.limits import Limits
 from pandas_chimerge.merging.monotonic import pool_to_shape
 from pandas_chimerge.merging.prebins import equal_frequency_heads
 from pandas_chimerge.merging.precision import round_to
-from pandas_chimerge.merging.refine import gains_on_unseen_rows, log_likelihoods
+from pandas_chimerge.merging.gains import gains_on_unseen_rows, gains_on_seen_rows
 from pandas_chimerge.merging.score import table_chi_square
 from pandas_chimerge.merging.search import search
 
@@ -87,7 +87,7 @@ def _merge(rows: Intervals, limits: Limits, keep_history: bool) -> list[Outcome]
 
     if len(outcomes) < len(limits.shapes):
         # Merging met min_intervals too soon, but other cuts may satisfy every limit.
-        searched = search(rows, limits, log_likelihoods, most=rules.min_intervals)
+        searched = search(rows, limits, gains_on_seen_rows, most=rules.min_intervals)
         outcomes = {shape: Outcome(found) for shape, found in searched.items()} | outcomes
     return list(outcomes.values())
 

@@ -168,10 +168,10 @@ def _stack(shares: Floats) -> list[tuple[float, str]]:
 
 def _legend(classes: Sequence[Any]) -> str:
     keys = [
-        f'<span style="color:{colour}">■</span>&nbsp;{_text(name, 30)}'
+        f'<span style="color:{colour}">■</span>&#160;{_text(name, 30)}'
         for name, colour in zip(palette.colour_names(classes), palette.CLASSES, strict=False)
     ]
-    return f"<p>{' &ensp; '.join(keys)}</p>"
+    return f"<p>{' &#8194; '.join(keys)}</p>"
 
 
 def _rectangle(x: float, y: float, width: float, height: float, fill: str) -> str:

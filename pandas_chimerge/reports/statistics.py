@@ -102,14 +102,15 @@ def psi(fitted: Sequence[FittedBins], new: pd.DataFrame, by: Any) -> pd.DataFram
         )
     weights_name = _weights_in(new, fitted[0])
     weights = None if weights_name is None else read_weights(new[weights_name])
-    period_of, periods = _periods(new, by)
+    rows_of_periods, periods = _periods(new, by)
 
     stability = np.empty((len(periods), len(fitted)))
     for column, (bins, at) in enumerate(zip(fitted, positions, strict=True)):
-        n_codes, before = len(bins.counts), bins.counts.sum(axis=1)
-        cells = period_of * n_codes + codes_of(new.iloc[:, at], bins)
-        counts: Array = np.bincount(cells, weights, len(periods) * n_codes).reshape(-1, n_codes)
-        stability[:, column] = [compare_shares(now, before)[1].sum() for now in counts]
+        codes, before = codes_of(new.iloc[:, at], bins), bins.counts.sum(axis=1)
+        for period, rows in enumerate(rows_of_periods):
+            part = None if weights is None else weights[rows]
+            now: Array = np.bincount(codes[rows], part, len(before))
+            stability[period, column] = compare_shares(now, before)[1].sum()
     return pd.DataFrame(stability, index=periods, columns=names_of(fitted))
 
 
@@ -146,10 +147,15 @@ def _weights_in(data: pd.DataFrame, bins: FittedBins) -> Any:
     return name if name is not None and name in data.columns.tolist() else None
 
 
-def _periods(new: pd.DataFrame, by: Any) -> "tuple[Array, pd.Index[Any]]":
+def _periods(new: pd.DataFrame, by: Any) -> "tuple[list[Array | slice], pd.Index[Any]]":
+    """The rows of each period, and the periods."""
     if by is None:
-        return np.zeros(1, np.intp), pd.RangeIndex(1)
+        return [slice(None)], pd.RangeIndex(1)
     if isinstance(by, str) and by not in new.index.names:
         positions_of(new, [by])
-    grouped = new.groupby(by, observed=True, dropna=False)
-    return grouped.ngroup().to_numpy(), grouped.size().index
+    # Row numbers travel in a column, as ngroup() and indices are in another order under a Grouper.
+    number = object()
+    numbered = pd.concat([new, pd.Series(np.arange(len(new)), new.index, name=number)], axis=1)
+    grouped = numbered.groupby(by, observed=True, dropna=False)[number]
+    rows = {period: numbers.to_numpy() for period, numbers in grouped if len(numbers)}
+    return list(rows.values()), pd.Index(list(rows)).set_names(grouped.size().index.names)

@@ -15,14 +15,21 @@ from pandas_chimerge.tables.frequency import FrequencyTable, count_column, refus
 
 
 def to_crosstab(table: FrequencyTable, series: Series, census: Census) -> pd.DataFrame:
-    dtype = series.dtype
+    """With the values back in the column's own type and order."""
+    dtype, values = series.dtype, table.values
     if table.scale.kind == "category":
-        values = table.values.tolist()
         if isinstance(dtype, pd.CategoricalDtype):
             table = table.take(np.argsort(dtype.categories.get_indexer(pd.Index(values))))
         else:
-            table = table.take(np.array(sorted_positions(values), np.intp))
-    index = table.scale.decode(table.values + 0 if table.scale.kind == "number" else table.values)
+            table = table.take(np.array(sorted_positions(values.tolist()), np.intp))
+        index = pd.Index(table.values)
+    elif dtype.kind == "O":
+        objects = series.dropna().drop_duplicates()
+        read, first = np.unique(read_column(objects).values, return_index=True)
+        index = pd.Index(objects.iloc[first[np.searchsorted(read, values)]].array, dtype=dtype)
+    else:
+        index = table.scale.decode(values + 0)  # adding 0 turns -0.0 into 0.0
+
     if dtype == np.dtype(object):
         index = index.infer_objects()
     elif dtype != np.dtype("float16"):  # which no index can hold

@@ -1,0 +1,1 @@
+"""Benchmarks against other binning tools. docs/benchmarks.md has the results."""

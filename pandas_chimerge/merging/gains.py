@@ -1,0 +1,31 @@
+"""What each span of slots is worth as one bin: on the rows at hand, or on rows to come."""
+
+import numpy as np
+
+from pandas_chimerge.arrays import Floats
+from pandas_chimerge.merging.intervals import row_totals
+from pandas_chimerge.merging.partition import span_sums
+from pandas_chimerge.merging.smoothing import smoothed
+
+_COST_OF_A_BIN = 0.2  # in log-likelihood: keeps out cuts that gain next to nothing
+_SHRINKAGE = 8.0  # rows at the base rates, added to each bin's own
+
+
+def gains_on_seen_rows(counts: Floats) -> Floats:
+    return _log_likelihoods(counts, counts)
+
+
+def gains_on_unseen_rows(counts: Floats) -> Floats:
+    """A model will use each bin's observed rates, so score those on the counts to expect."""
+    return _log_likelihoods(counts, smoothed(counts)) - _COST_OF_A_BIN
+
+
+def _log_likelihoods(observed: Floats, scored: Floats) -> Floats:
+    sizes = row_totals(observed)
+    shrunk_sizes = span_sums(sizes) + _SHRINKAGE
+    gains = np.zeros_like(shrunk_sizes)
+    for seen, expected in zip(observed.T, scored.T, strict=True):
+        base_rate = seen.sum() / sizes.sum()
+        lift = (span_sums(seen) / base_rate + _SHRINKAGE) / shrunk_sizes
+        gains += span_sums(expected) * np.log(lift)
+    return gains

@@ -1,0 +1,82 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.samples import fit_all, noisy, step, with_rows
+
+AWKWARD = ["<b>x</b>", "<script>", "O'Brien", 'a"b', "$x$", "&amp;", "收入"]
+
+
+def page(shown):
+    """Parsing as XML also proves that every tag is closed."""
+    return ElementTree.fromstring(shown._repr_html_())
+
+
+def text_of(element):
+    return "".join(element.itertext())
+
+
+def cells(element):
+    return [[text_of(cell) for cell in row] for row in element.iter("tr")]
+
+
+def test_result_lists_the_strongest_first_and_then_the_skipped(credit):
+    result = credit.chimerge.fit("Status", pos_label="bad")
+    rows = cells(page(result))[1:]
+    ranked = result.summary().sort_values("iv", ascending=False)
+    assert [row[:3] for row in rows] == [
+        [name, str(row["bins"]), f"{row['iv']:.3f}"] for name, row in ranked.iterrows()
+    ]
+    assert {row[0]: row[3] for row in rows}["Income"] == "8.6%"
+    for text in (text_of(page(result)), repr(result)):
+        assert "(event: 'bad')" in text
+        assert "Skipped 'Home', 'Marital', 'Records', 'Job' (text: name it in columns" in text
+
+
+def test_the_inline_picture_has_a_bar_for_each_rate():
+    result = with_rows(step(), np.nan, [0, 1]).chimerge.fit("y")
+    *bars, _base_rate = [float(bar.get("height")) for bar in page(result).iter("rect")]
+    assert np.divide(bars, bars[1]) * 0.9 == pytest.approx([0.1, 0.9, 0.5], abs=0.01)
+
+
+def test_tiny_bins_are_flagged_with_the_remedy(credit):
+    plain, mended = (credit.chimerge.fit("Status", min_frequency=f) for f in (None, 0.05))
+    for pick in (lambda result: result, lambda result: result["Price"]):
+        assert "min_frequency=0.05" in text_of(page(pick(plain)))
+        assert 'class="flag"' not in pick(mended)._repr_html_()
+
+
+def test_a_column_shows_its_bins_and_totals():
+    shown = page(step().chimerge.fit("y")["x"])
+    assert cells(shown) == [
+        ["bin", "count", "share", "0", "1", "event rate", "WoE", "IV"],
+        ["[-inf, 10.0)", "100", "50.0%", "90", "10", "10.0%", "-2.197", "1.758"],
+        ["[10.0, inf)", "100", "50.0%", "10", "90", "90.0%", "2.197", "1.758"],
+        ["Total", "200", "100%", "100", "100", "50.0%", "", "3.516"],
+    ]
+    assert "Merging stopped: neighbours reach the threshold." in text_of(shown)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("word", AWKWARD)
+def test_users_text_stays_text(word, n_classes):
+    classes = [word, "a", "b"][:n_classes] * 30
+    frame = pd.DataFrame({word: classes, f"{word}y": classes, f"{word}z": "skipped"})
+    result = frame.chimerge.fit(f"{word}y", columns=[word])
+    for shown in (page(result), page(result[word])):
+        assert any(word in row for row in cells(shown))
+        assert not list(shown.iter("script"))
+        assert all(text_of(bold) != "x" for bold in shown.iter("b"))
+        assert all(piece.count("$") <= 1 for piece in shown.itertext())
+
+
+def test_displays_stay_short_for_many_columns_bins_and_classes():
+    frame = noisy(6_000, n_classes=20)
+    many_bins = frame.chimerge.fit("y", max_intervals=3_000)
+    assert len(cells(page(many_bins["x"]))) < 70
+    assert len(many_bins._repr_html_()) < 30_000
+    wide = fit_all(pd.concat([step()["x"].rename(at) for at in range(500)] + [step()["y"]], axis=1))
+    assert len(cells(page(wide).find("details"))) == 451
+    assert len(repr(wide).splitlines()) < 40

@@ -1,0 +1,106 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+
+from tests.samples import fit_all, mixed, noisy, step, with_rows
+
+
+@pytest.fixture(autouse=True)
+def _no_show(monkeypatch):
+    monkeypatch.setattr(plt, "show", lambda: pytest.fail("plots must not show themselves"))
+    yield
+    plt.close("all")
+
+
+def texts(items):
+    return [item.get_text() for item in items]
+
+
+def ticks(ax):
+    return [text.replace("\n", " ") for text in texts(ax.get_xticklabels())]
+
+
+def test_rates_above_and_counts_below_with_missing_apart():
+    upper = with_rows(step(), np.nan, [1, 0, 0, 0]).chimerge.fit("y")["x"].plot()
+    _, lower = upper.figure.axes
+    points, _, (limits,) = upper.containers[0]
+    assert points.get_ydata().tolist() == [0.1, 0.9, 0.25]
+    assert limits.get_segments()[0][:, 1] == pytest.approx([0.0552, 0.1744], abs=1e-4)
+    assert "base rate 49.5%" in texts(upper.get_legend().get_texts())
+    assert [bar.get_height() for bar in lower.patches] == [100, 100, 4]
+    assert ticks(lower) == ["[-inf, 10.0)", "[10.0, inf)", "Missing"]
+    first, second, missing = lower.get_xticks()
+    assert missing - second > second - first
+    assert upper.get_shared_x_axes().joined(upper, lower)
+
+
+def test_other_rows_are_laid_over_in_the_given_axes():
+    _, (mine, untouched) = plt.subplots(1, 2)
+    flipped = step().assign(y=lambda rows: 1 - rows["y"])
+    assert step().chimerge.fit("y")["x"].plot(mine, data=flipped) is mine
+    assert [bars[0].get_ydata().tolist() for bars in mine.containers] == [[0.1, 0.9], [0.9, 0.1]]
+    assert not untouched.has_data()
+
+
+def test_many_classes_are_stacked_and_named(iris):
+    binning = iris.chimerge.fit("species", max_intervals=3)["petal_length"]
+    upper = binning.plot()
+    heights = [[bar.get_height() for bar in bars] for bars in upper.containers]
+    assert np.allclose(heights, binning.counts.T / binning.counts.sum(axis=1))
+    assert texts(upper.get_legend().get_texts()) == ["virginica", "versicolor", "setosa"]
+
+
+def test_the_grid_is_strongest_first_and_says_what_it_leaves_out():
+    frame = mixed().assign(weak=np.arange(600) % 3)
+    result = fit_all(frame)
+    figure = result.plot()
+    titles = [title for ax in figure.axes if (title := ax.get_title("left"))]
+    assert titles == result.summary()["iv"].nlargest(12).index.tolist()
+    assert "12 strongest of 13" in figure.get_suptitle()
+    assert result.plot(["weak"]).axes[0].get_title("left") == "weak"
+
+
+def test_history_shows_scores_threshold_and_survival(iris):
+    upper = iris.chimerge.plot_history("sepal_length", "species", confidence=0.9)
+    _, lower = upper.figure.axes
+    merges = iris.chimerge.history("sepal_length", "species", max_intervals=1).tail(15)
+    assert upper.lines[0].get_ydata().tolist() == merges["chi2"].tolist()
+    assert upper.lines[1].get_ydata()[0] == pytest.approx(4.605, abs=1e-3)
+    cuts = [float(text) for text in texts(lower.get_yticklabels())]
+    fewest = [line[0, 0] for line in lower.collections[0].get_segments()]
+    for n_intervals in (2, 6):
+        kept = [cut for cut, needs in zip(cuts, fewest, strict=True) if needs <= n_intervals]
+        assert kept == iris.chimerge.fit("species", max_intervals=n_intervals)["sepal_length"].cuts
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_users_text_is_not_set_as_a_formula(n_classes):
+    words = ["_hidden", r"$\broken{$", "a$b$"][:n_classes]
+    frame = pd.DataFrame({"$x^$": words * 30, "$y^$": words * 30})
+    result = frame.chimerge.fit("$y^$", columns="$x^$")
+    history = frame.chimerge.plot_history("$x^$", "$y^$")
+    for figure in (result.plot(), result["$x^$"].plot().figure, history.figure):
+        figure.canvas.draw()
+        shown = texts(figure.findobj(Text))
+        assert r"\$x^\$" in shown
+        assert all("$" not in text.replace(r"\$", "") for text in shown)
+
+
+@pytest.mark.parametrize("n_classes", [2, 10])
+def test_thousands_of_bins_take_few_artists_and_ticks(n_classes):
+    figure = noisy(9_000, n_classes).chimerge.fit("y", max_intervals=3_000)["x"].plot().figure
+    figure.canvas.draw()
+    assert len(figure.findobj()) < 600
+    assert 5 < len(ticks(figure.axes[1])) <= 16
+
+
+@pytest.mark.parametrize("value", [1, np.nan])
+def test_a_column_with_one_bin_is_drawn(value):
+    frame = step().assign(x=value)
+    lower = frame.chimerge.fit("y")["x"].plot().figure.axes[1]
+    assert sum(bar.get_height() for bar in lower.patches) == 200
+    history = frame.chimerge.plot_history("x", "y")
+    history.figure.canvas.draw()
+    assert len(history.lines[0].get_ydata()) == 0

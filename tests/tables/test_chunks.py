@@ -1,0 +1,94 @@
+import io
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pandas_chimerge as cm
+from tests.samples import fit_all, mixed, step
+
+
+def pieces(frame, size):
+    return (frame[start : start + size] for start in range(0, len(frame), size))
+
+
+@pytest.mark.parametrize("options", [{}, {"refine": True}, {"prebins": 20, "cut_at": "midpoint"}])
+@pytest.mark.parametrize("size", [41, 600])
+def test_chunks_equal_a_fit_in_memory(options, size):
+    frame = mixed().sort_values(["y", "text"])
+    options = {"special_values": [-999], **options}
+    chunked = cm.fit_chunks(pieces(frame, size), "y", columns=frame.columns[:-1], **options)
+    assert chunked.to_json() == fit_all(frame, **options).to_json()
+
+
+@pytest.mark.parametrize("columns", [None, ["Income", "Home", "Job"]])
+def test_a_reader_may_infer_other_dtypes_for_each_chunk(credit, columns):
+    credit = credit.sort_values(["Home", "Income"], na_position="first")[:400]
+    text = credit.assign(Income=credit["Income"].astype("Int64")).to_csv(index=False)
+    with pd.read_csv(io.StringIO(text), chunksize=5) as reader:
+        chunked = cm.fit_chunks(reader, "Status", columns=columns)
+    whole = pd.read_csv(io.StringIO(text)).chimerge.fit("Status", columns=columns)
+    assert dict(chunked.skipped) == dict(whole.skipped)
+    assert [repr(chunked[name]) for name in chunked] == [repr(whole[name]) for name in whole]
+
+
+def test_chunks_may_differ_in_time_unit_and_in_their_ordered_categories():
+    frame = mixed()[["naive", "grade", "y"]].sort_values("grade")
+    frame["naive"] = frame["naive"].dt.floor("s")
+    chunks = [
+        chunk.assign(
+            naive=chunk["naive"].dt.as_unit(unit),
+            grade=chunk["grade"].cat.remove_unused_categories(),
+        )
+        for chunk, unit in zip(pieces(frame, 200), ["s", "us", "ms"], strict=True)
+    ]
+    assert (
+        cm.fit_chunks(chunks, "y", columns=["naive", "grade"]).to_json() == fit_all(frame).to_json()
+    )
+
+
+def test_weights_empty_chunks_and_unlabelled_rows():
+    frame = step().assign(w=3)
+    chunks = [frame[:0], frame, frame[:4].assign(y=np.nan), frame[:2].assign(y=None)]
+    with pytest.warns(UserWarning, match="6 row"):
+        result = cm.fit_chunks(chunks, "y", weights="w")
+    assert result["x"].table()["count"].tolist() == [300, 300]
+    with pytest.raises(ValueError, match="transform"):
+        _ = result.binned
+
+
+@pytest.mark.parametrize(
+    ("chunks", "columns", "message"),
+    [
+        ([], None, "no chunks"),
+        (step(), None, "use fit"),
+        ([step(), step().assign(x="a")], ["x"], "'x'.*numbers in one chunk"),
+        ([step(), step().assign(z=1)], None, "'z' is in some chunks"),
+        (
+            [
+                step(dtype=pd.CategoricalDtype(order, True))
+                for order in (range(20), range(19, -1, -1))
+            ],
+            ["x"],
+            "'x'.*order",
+        ),
+    ],
+)
+def test_chunks_that_cannot_be_added(chunks, columns, message):
+    with pytest.raises((KeyError, TypeError, ValueError), match=message):
+        cm.fit_chunks(chunks, "y", columns=columns)
+
+
+def test_memory_does_not_follow_the_rows():
+    chunk = pd.DataFrame({"x": np.arange(10_000.0), "y": np.arange(10_000) // 5_000})
+    cm.fit_chunks([chunk], "y")
+
+    def peak(n_chunks):
+        tracemalloc.start()
+        cm.fit_chunks((chunk.copy() for _ in range(n_chunks)), "y")
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(60) < 1.5 * peak(6)

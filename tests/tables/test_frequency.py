@@ -1,0 +1,77 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pandas_chimerge as cm
+from tests.samples import mixed, step
+
+
+@pytest.mark.parametrize("label", ["y", "grade"])
+@pytest.mark.parametrize(
+    "column", ["float", "single", "whole", "zoned", "span", "text", "flag", "grade"]
+)
+def test_frequency_table_equals_crosstab(column, label):
+    frame = mixed().dropna(subset=label).assign(label=lambda rows: rows[label])
+    expected = pd.crosstab(frame[column], frame["label"])
+    pd.testing.assert_frame_equal(frame.chimerge.frequency_table(column, "label"), expected)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", object, "int64[pyarrow]"])
+def test_frequency_table_keeps_integers(dtype):
+    frame = step(dtype=dtype)
+    expected = pd.crosstab(frame["x"], frame["y"])
+    pd.testing.assert_frame_equal(frame.chimerge.frequency_table("x", "y"), expected)
+
+
+@pytest.mark.parametrize("column", ["Age", "Job"])
+def test_fit_table_equals_fit(credit, column):
+    credit = credit.dropna()
+    from_table = cm.fit_table(pd.crosstab(credit[column], credit["Status"]))
+    assert repr(from_table) == repr(credit.chimerge.fit("Status", columns=column)[column])
+
+
+def test_fit_table_sorts_sums_and_ignores_empty_rows():
+    table = step().chimerge.frequency_table("x", "y")
+    empty = pd.DataFrame([[0, 0]], index=[9.7])
+    untidy = pd.concat([table, empty, table]).sample(frac=1, random_state=0).assign(unused=0)
+    binning = cm.fit_table(untidy, cut_at="midpoint")
+    assert binning.cuts == [9.5]
+    assert binning.counts.to_numpy().tolist() == [[180, 20], [20, 180]]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda table: -table.iloc[:-1, :-1], "negative"),
+        (lambda table: table.iloc[:-1, :-1].where(table > 1), "fillna"),
+        (lambda table: table.iloc[:-1, :-1].astype(str), "not numbers"),
+        (lambda table: table, "margin"),
+        (lambda table: table.iloc[:-1], "margin"),
+        (lambda table: table.iloc[:, :-1], "margin"),
+        (
+            lambda table: (
+                table.rename(index=str, columns=str)
+                .rename({"All": "Σ"})
+                .rename(columns={"All": "Σ"})
+            ),
+            "margin",
+        ),
+    ],
+)
+def test_tables_that_are_not_counts(change, message):
+    frame = step()
+    with pytest.raises((TypeError, ValueError), match=f"'x'.*{message}"):
+        cm.fit_table(change(pd.crosstab(frame["x"], frame["y"], margins=True)))
+
+
+def test_too_many_cells_are_refused_before_the_memory_is_taken():
+    frame = pd.DataFrame({"x": np.arange(600_000), "y": np.arange(600_000) % 1_000})
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=r"'x'.*500,000,000 cells"):
+            frame.chimerge.fit("y")
+        assert tracemalloc.get_traced_memory()[1] < 200e6
+    finally:
+        tracemalloc.stop()

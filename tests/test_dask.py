@@ -1,0 +1,117 @@
+import os
+import time
+from functools import partial
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import pandas_chimerge.dask  # noqa: F401
+from pandas_chimerge.bins import coarse
+from pandas_chimerge.options import ColumnOptions
+from pandas_chimerge.tables.tally import count_frame
+from tests.samples import fit_all, mixed, noisy
+
+
+@pytest.fixture(scope="module")
+def client():
+    address = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **address) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize("options", [{}, {"refine": True}, {"prebins": 20, "cut_at": "midpoint"}])
+def test_equals_a_fit_in_memory(options):
+    frame, options = (
+        mixed().sort_values("y", ignore_index=True),
+        {"special_values": [-999], **options},
+    )
+    assert (
+        fit_all(dd.from_pandas(frame, 7), **options).to_json()
+        == fit_all(frame, **options).to_json()
+    )
+
+
+@pytest.mark.usefixtures("client")
+def test_default_columns_weights_empty_partitions_and_the_warning(credit):
+    credit.loc[:4, "Status"] = None
+    frames = [data[data["Time"] > 6] for data in (credit, dd.from_pandas(credit, 3))]
+    with pytest.warns(UserWarning, match="5 row") as caught:
+        in_memory, spread = (frame.chimerge.fit("Status", weights="Age") for frame in frames)
+    assert len(caught) == 2
+    assert spread.to_json() == in_memory.to_json()
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize("output", ["interval", "label", "code", "woe"])
+def test_transform_has_the_right_meta_and_rows(output):
+    frame = mixed()
+    result = fit_all(frame)
+    lazy = dd.from_pandas(frame, 3).chimerge.transform(result, output)
+    expected = result.transform(frame, output)
+    assert lazy.dtypes.equals(expected.dtypes)
+    pd.testing.assert_frame_equal(lazy.compute(), expected)
+
+
+def test_transform_is_lazy():
+    frame = noisy(100)
+    broken = dd.from_map(lambda _: 1 / 0, [0], meta=frame[:0])
+    lazy = broken.chimerge.transform(frame.chimerge.fit("y"), suffix="_bin")
+    assert list(lazy.columns) == ["x", "y", "x_bin"]
+    with pytest.raises(ZeroDivisionError):
+        lazy.compute(scheduler="sync")
+
+
+@pytest.mark.parametrize("cut_at", ["value", "midpoint"])
+def test_prebins_on_many_values_count_exactly_and_cut_near_quantiles(cut_at):
+    frame = noisy(120_000)
+    frame.loc[::5, "x"], frame.loc[1::50, "x"], frame.loc[2::50, "x"] = 0.0, 0.5, np.inf
+    options = {"prebins": 50, "max_intervals": 100, "special_values": [0.5]}
+    with dask.config.set(scheduler="sync"):
+        binning = dd.from_pandas(frame, 9).chimerge.fit("y", cut_at=cut_at, **options)["x"]
+    assert binning.table().equals(binning.table(frame))
+    in_memory = frame.chimerge.fit("y", **options)["x"]
+    sizes = [fitted.counts.sum(axis=1).cumsum().to_numpy() for fitted in (binning, in_memory)]
+    assert np.abs(sizes[0][:, None] - sizes[1]).min(axis=1).max() < len(frame) / 1_000
+    assert 24_000 in binning.counts.sum(axis=1).tolist()
+
+
+def test_prebins_bound_the_tables():
+    table, options = (
+        count_frame(noisy(100_000), "y", None, None, 1).tables["x"],
+        ColumnOptions(prebins=50),
+    )
+    sketch = coarse.sketched(table, options)
+    snapped = coarse.snapped(table, coarse.slots_of(sketch, options))
+    assert len(sketch.values) <= 8_192
+    assert len(snapped.values) <= 2 * 8_192
+    assert snapped.counts.sum() == 100_000
+
+
+def partition_that_ends_its_worker_once(marker, seed):
+    if seed == 5 and not marker.exists():
+        marker.touch()
+        os._exit(1)
+    time.sleep(0.02)
+    return noisy(300, seed=seed)
+
+
+def test_a_lost_worker_changes_nothing(client, tmp_path):
+    marker = tmp_path / "ended"
+    make = partial(partition_that_ends_its_worker_once, marker)
+    result = dd.from_map(make, range(12), meta=noisy(9)[:0]).chimerge.fit("y")
+    assert marker.exists()
+    whole = pd.concat(noisy(300, seed=seed) for seed in range(12))
+    assert result.to_json() == whole.chimerge.fit("y").to_json()
+    client.wait_for_workers(2)

@@ -1,0 +1,21 @@
+import ast
+from pathlib import Path
+
+import pandas_chimerge as cm
+
+# As in docs/contributing.md. A module may import from its own stage or an earlier one.
+STAGES = [
+    *["arrays", "errors", "options", "workers", "datasets", "columns", "merging", "tables", "bins"],
+    *["reports", "exports", "binning", "result", "job", "fitting", "accessors", "sklearn", "dask"],
+    "__init__",
+]
+
+
+def test_imports_point_one_way():
+    package = Path(cm.__file__).parent
+    for path in package.rglob("*.py"):
+        stage = STAGES.index(path.relative_to(package).parts[0].removesuffix(".py"))
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("pandas_chimerge"):
+                imported = node.module.split(".")[1:2] or [name.name for name in node.names]
+                assert max(map(STAGES.index, imported)) <= stage, f"{path} imports {imported}"
