@@ -1,4 +1,4 @@
-"""Awkward shapes of data under each option. Ten times the rows should take about ten times as long."""
+"""Awkward shapes under each option. Ten times the rows should take about ten times as long."""
 
 import numpy as np
 

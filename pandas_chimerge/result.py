@@ -11,6 +11,7 @@ import pandas as pd
 from pandas_chimerge.arrays import Integers
 from pandas_chimerge.binning import ColumnBinning
 from pandas_chimerge.bins import apply
+from pandas_chimerge.bins.batch import Batch
 from pandas_chimerge.bins.fitted import FittedBins
 from pandas_chimerge.bins.rule import GroupRule, IntervalRule
 from pandas_chimerge.columns.selection import as_names
@@ -102,7 +103,7 @@ class ChiMergeResult:
         1           4.8       [4.8, inf)
         2           NaN          Missing
         """
-        return apply.transform(new, self._fitted, output, suffix)
+        return apply.transform(new, self._fitted, self._batch, output, suffix)
 
     def summary(self) -> pd.DataFrame:
         """Report on each column: its bins, its strength, and why merging stopped.
@@ -281,6 +282,10 @@ class ChiMergeResult:
         return self._by_name[name]
 
     @cached_property
+    def _batch(self) -> Batch:
+        return Batch([bins.rule for bins in self._fitted])
+
+    @cached_property
     def _bins(self) -> "Mapping[Hashable, pd.IntervalIndex[Any]]":
         names = [bins.name for bins in self._fitted if isinstance(bins.rule, IntervalRule)]
         return MappingProxyType({name: self[name].bins for name in names})
@@ -293,7 +298,7 @@ class ChiMergeResult:
                 "use result.transform(frame)."
             )
         codes, index, names = self._rows
-        return apply.as_frame(codes, self._fitted, "interval", index, names)
+        return apply.as_frame(apply.in_output(codes, self._fitted, "interval"), index, names)
 
 
 def read_json(path_or_buffer: str | PathLike[str] | IO[str] | IO[bytes]) -> ChiMergeResult:

@@ -2,14 +2,15 @@
 
 from collections.abc import Hashable, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge.arrays import Integers
+from pandas_chimerge.arrays import Array, Integers
+from pandas_chimerge.bins.batch import Batch
 from pandas_chimerge.bins.fitted import FittedBins
-from pandas_chimerge.bins.rule import GroupRule, overwrite
+from pandas_chimerge.bins.rule import GroupRule, Rule
 from pandas_chimerge.columns.selection import positions_of
 from pandas_chimerge.columns.values import Series
 from pandas_chimerge.errors import naming, warn
@@ -17,31 +18,54 @@ from pandas_chimerge.options import Output, check_choice
 
 # Before pandas 3, a shallow copy of a frame would pass edits back to the original.
 COPY_DEEPLY = int(pd.__version__.split(".")[0]) < 3
+_MOST_LOOSE_COLUMNS = 90  # pandas warns of a frame that is in over 100 pieces
+
+Arrays: TypeAlias = Array | list[Any]  # the columns of a frame: as the rows of one block, or apart
 
 
 def transform(
-    frame: pd.DataFrame, fitted: Sequence[FittedBins], output: Output, suffix: str | None
+    frame: pd.DataFrame,
+    fitted: Sequence[FittedBins],
+    batch: Batch,
+    output: Output,
+    suffix: str | None,
 ) -> pd.DataFrame:
     check_output(output, suffix)
     positions = positions_of(frame, [bins.name for bins in fitted])
-    codes = [codes_of(frame.iloc[:, at], bins) for at, bins in zip(positions, fitted, strict=True)]
-    for column, bins in zip(codes, fitted, strict=True):
-        _warn_of_unseen(column, bins)
+    codes = batch.codes(frame, positions)
+    for number, bins in enumerate(fitted):
+        if number not in codes:
+            codes[number] = codes_of(frame.iloc[:, positions[number]], bins)
+            _warn_of_unseen(codes[number], bins)
+    arrays = in_output([codes[number] for number in range(len(fitted))], fitted, output)
 
-    names = frame.columns.take(positions)
-    if suffix is not None:
-        names = _suffixed(names, suffix, frame.columns)
-    binned = as_frame(codes, fitted, output, frame.index, names)
-    if suffix is not None:
-        binned = pd.concat([frame, binned], axis=1)
-    elif positions != list(range(frame.shape[1])):
-        binned = _joined(frame, binned, positions)
-    binned.attrs = deepcopy(frame.attrs)
+    if suffix is None:
+        binned = _replaced(frame, positions, arrays)
+    else:
+        names = _suffixed(frame.columns.take(positions), suffix, frame.columns)
+        binned = pd.concat([frame, as_frame(arrays, frame.index, names)], axis=1)
+    if frame.attrs:
+        binned.attrs = deepcopy(frame.attrs)
     return binned
 
 
-def _joined(frame: pd.DataFrame, binned: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
-    others = np.delete(np.arange(frame.shape[1]), positions)
+def _replaced(frame: pd.DataFrame, positions: list[int], arrays: Arrays) -> pd.DataFrame:
+    width = frame.shape[1]
+    if positions == list(range(width)):
+        return as_frame(arrays, frame.index, frame.columns)
+    if isinstance(arrays, np.ndarray):
+        replaced = frame.copy(deep=COPY_DEEPLY)
+        replaced.isetitem(positions, arrays.T)
+        return replaced
+    if width <= _MOST_LOOSE_COLUMNS:
+        new = dict(zip(positions, arrays, strict=True))
+        columns = [
+            new[at] if at in new else frame.iloc[:, at].copy(deep=COPY_DEEPLY)
+            for at in range(width)
+        ]
+        return as_frame(columns, frame.index, frame.columns)
+    others = np.delete(np.arange(width), positions)
+    binned = as_frame(arrays, frame.index, frame.columns.take(positions))
     joined = pd.concat([frame.take(others, axis=1), binned], axis=1)
     return joined.take(np.argsort(np.append(others, positions)), axis=1)
 
@@ -57,33 +81,31 @@ def codes_of(series: Series, bins: FittedBins) -> Integers:
         return bins.rule.codes(bins.rule.read(series))
 
 
-def as_frame(
-    codes: Sequence[Integers],
-    fitted: Sequence[FittedBins],
-    output: Output,
-    index: "pd.Index[Any]",
-    names: "pd.Index[Any]",
-) -> pd.DataFrame:
-    pairs = list(zip(codes, fitted, strict=True))
-    if output in ("interval", "label"):
-        arrays = {at: _categorical(*pair, output) for at, pair in enumerate(pairs)}
-        frame = pd.DataFrame(arrays, index=index, copy=False)
-        frame.columns = names
-        return frame
-    block = np.empty((len(pairs), len(index)), np.int64 if output == "code" else np.float64)
-    for row, (column, bins) in zip(block, pairs, strict=True):
-        if output == "code":
-            row[:] = column
-        else:
-            bins.woe.take(column, out=row, mode="clip")
-    return pd.DataFrame(block.T, index=index, columns=names, copy=False)
+def in_output(codes: Sequence[Integers], fitted: Sequence[FittedBins], output: Output) -> Arrays:
+    if output == "code":
+        return np.array(codes, np.int64)
+    pairs = zip(codes, fitted, strict=True)
+    if output == "woe":
+        block = np.empty((len(codes), len(codes[0])))
+        for row, (column, bins) in zip(block, pairs, strict=True):
+            bins.woe.take(column, out=row, mode="clip")  # the default mode would copy
+        return block
+    return [_categorical(column, bins.rule, output) for column, bins in pairs]
 
 
-def _categorical(codes: Integers, bins: FittedBins, output: Output) -> "pd.Categorical[Any]":
-    rule = bins.rule
+def as_frame(arrays: Arrays, index: "pd.Index[Any]", names: "pd.Index[Any]") -> pd.DataFrame:
+    """On views of the axes, so that renaming them renames no other frame's."""
+    if isinstance(arrays, np.ndarray):
+        return pd.DataFrame(arrays.T, index=index.view(), columns=names.view(), copy=False)
+    frame = pd.DataFrame(dict(enumerate(arrays)), index=index.view(), copy=False)
+    frame.columns = names.view()
+    return frame
+
+
+def _categorical(codes: Integers, rule: Rule, output: Output) -> "pd.Categorical[Any]":
     if output == "label":
         return pd.Categorical.from_codes(codes, dtype=rule.label_dtype, validate=False)
-    overwrite(codes, codes >= rule.n_bins, -1)
+    codes = codes | np.negative(codes >= rule.n_bins, dtype=np.int8)  # -1 is NaN to pandas
     return pd.Categorical.from_codes(codes, dtype=rule.interval_dtype, validate=False)
 
 

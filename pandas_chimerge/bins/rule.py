@@ -4,6 +4,7 @@ Codes run: the ordinary bins, the special values, missing, and last an unseen ca
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, inf, isfinite
@@ -17,6 +18,8 @@ from pandas_chimerge.bins import names
 from pandas_chimerge.columns.scales import LAST_TICK, Scale, sorts_of
 from pandas_chimerge.columns.values import Column, Series, read_categories, read_column
 
+FEW_CUTS = 50
+_ROWS_IN_CACHE = 65_536
 _ALREADY_BINNED = "it is already binned; transform the original values."
 
 
@@ -102,7 +105,7 @@ class IntervalRule(Rule):
         return pd.IntervalIndex.from_breaks(edges, closed="left")
 
     def decode(self, values: tuple[Any, ...]) -> "pd.Index[Any]":
-        return self.scale.decode(np.array(values, np.int64 if self.scale.is_time else np.float64))
+        return self.scale.decode(np.array(values, self.scale.dtype))
 
     @cached_property
     def needs_exact_integers(self) -> bool:
@@ -119,7 +122,7 @@ class IntervalRule(Rule):
         if column.scale.holds == self.scale.holds:
             return column
         if column.missing.all():
-            return Column(self.scale, np.zeros(len(series), np.int64), column.missing)
+            return Column(self.scale, np.zeros(len(series), self.scale.dtype), column.missing)
         remedy = f"pd.to_{'numeric' if self.scale.kind == 'number' else self.scale.kind}"
         if column.scale.kind == self.scale.kind:
             remedy = ".dt.tz_localize"
@@ -130,10 +133,19 @@ class IntervalRule(Rule):
         )
 
     def codes(self, column: Column) -> Integers:
-        codes = count_cuts_reached(column.values, self.cuts_on(column.scale), self.code_type)
-        for value, code in self.specials_on(column.scale):
-            overwrite(codes, column.values == value, code)
-        overwrite(codes, column.missing, self.code_of_missing)
+        cuts = np.array(self.cuts_on(column.scale), column.values.dtype)
+        specials = self.specials_on(column.scale)
+        codes = np.empty(len(column.values), self.code_type)
+        for start in range(0, len(codes), _ROWS_IN_CACHE):
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            codes[rows] = interval_codes(
+                column.values[rows],
+                column.missing[rows],
+                cuts,
+                specials,
+                self.code_of_missing,
+                self.code_type,
+            )
         return codes
 
     def cuts_on(self, scale: Scale) -> tuple[Any, ...]:
@@ -219,17 +231,25 @@ class GroupRule(Rule):
         return np.array([*lookup, self.code_of_missing], self.code_type).take(column.values)
 
 
-def count_cuts_reached(values: Array, cuts: Any, code_type: "np.dtype[Any]") -> Integers:
-    if len(cuts) > 50 or len(values) < 500:
-        return np.searchsorted(np.array(cuts, values.dtype), values, "right").astype(code_type)
-    # A pass for each cut beats a binary search, whose branches cannot be predicted.
-    codes = np.zeros(len(values), code_type)
-    for cut in cuts:
-        codes += (values >= cut).view(np.int8)
+def interval_codes(
+    values: Array,
+    missing: Mask,
+    cuts: Array | list[Array],
+    specials: Sequence[tuple[Any, Any]],
+    code_of_missing: Any,
+    code_type: "np.dtype[Any]",
+) -> Integers:
+    """A value's bin is the number of cuts that it reaches. A `Batch` passes arrays for scalars."""
+    if len(cuts) > FEW_CUTS:
+        codes = np.searchsorted(cuts, values, "right").astype(code_type)
+    else:
+        # A pass for each cut beats a binary search, whose branches cannot be predicted.
+        codes = np.zeros(values.shape, code_type)
+        for cut in cuts:
+            codes += (values >= cut).view(np.int8)
+    for where, code in [
+        *((values == special, code) for special, code in specials),
+        (missing, code_of_missing),
+    ]:
+        codes += where.view(np.int8) * (code - codes)  # codes[where] = code, without branches
     return codes
-
-
-def overwrite(codes: Integers, where: Mask, code: int) -> None:
-    """codes[where] = code, by arithmetic: many times faster where the mask is irregular."""
-    if where.any():
-        codes += where.view(np.int8) * (code - codes)

@@ -34,6 +34,10 @@ class Scale:
         return self.kind in ("datetime", "timedelta")
 
     @property
+    def dtype(self) -> type:
+        return np.int64 if self.is_time else np.float64
+
+    @property
     def holds(self) -> str:
         """Scales that hold the same thing can be compared."""
         if self.kind == "datetime":

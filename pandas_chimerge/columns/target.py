@@ -51,20 +51,21 @@ def read_target(frame: pd.DataFrame, label: Any, weights: Any) -> Target:
 
     series, also_reserved = _per_row(frame, weights, "weights")
     values = read_weights(series, labels)
-    if values.all():
+    n_weighted = int(np.count_nonzero(values != 0))
+    if n_weighted == len(values):
         classes, rows = _group_by_class(labels)
     else:
         counted = np.flatnonzero(values)
         classes, rows = _group_by_class(labels.iloc[counted])
         rows = [counted[positions] for positions in rows]
-    by_class = [values[positions] for positions in rows]
+    by_class = [values.take(positions) for positions in rows]
     n_rows = sum(map(len, rows))
     census = Census(
         classes,
         series.name,
-        whole_counts=all(np.array_equal(part, np.rint(part)) for part in by_class),
+        whole_counts=all(_is_whole(part[:100]) and _is_whole(part) for part in by_class),
         n_labelled=max(n_rows, sum(float(part.sum()) for part in by_class)),
-        n_unlabelled=int(np.count_nonzero(values)) - n_rows,
+        n_unlabelled=n_weighted - n_rows,
     )
     return Target(census, rows, by_class, reserved + also_reserved)
 
@@ -82,6 +83,8 @@ def read_weights(series: Series, labels: "Series | None" = None) -> Floats:
                 "some weights are missing (NaN); fill them, with 0 to leave a row out."
             )
         lightest, heaviest = _WEIGHT_RANGE
+        if weights.min(initial=1) >= lightest and weights.max(initial=1) <= heaviest:
+            return weights
         if len(unusual := weights[((weights < lightest) & (weights != 0)) | (weights > heaviest)]):
             raise ValueError(
                 f"weights cannot be negative or infinite, and must be 0 or from {lightest} to "
@@ -128,6 +131,10 @@ def warn_of_unlabelled(census: Census) -> None:
         warn(f"Left out {census.n_unlabelled} row(s) in which the label{name} is missing.")
 
 
+def _is_whole(weights: Floats) -> bool:
+    return np.array_equal(weights, np.rint(weights))
+
+
 def _per_row(frame: pd.DataFrame, given: Any, option: str) -> tuple[Series, list[Hashable]]:
     """A value for each row of the frame, and the column that they are, if any."""
     require_frame(frame)
@@ -164,14 +171,28 @@ def _aligned(series: Series, index: "pd.Index[Any]", option: str) -> Series:
 
 def _group_by_class(labels: Series) -> "tuple[pd.Index[Any], list[Integers]]":
     with _naming(labels.name):
-        if len(labels) > 100_000:  # spare an id column the full count
-            _refuse_too_many(len(factorize(labels.iloc[:5_000])[1]))
-        codes, classes = factorize(labels)
-        _refuse_too_many(len(classes))
+        codes, classes = _zeros_and_ones(labels) or _hashed(labels)
     by_code: Any = pd.Categorical.from_codes(codes, pd.RangeIndex(len(classes)), validate=False)
     groups: Any = pd.Series(codes, copy=False).groupby(by_code, observed=False).indices
     order = _class_order(classes)
     return classes.take(order).infer_objects().rename(labels.name), [groups[at] for at in order]
+
+
+def _zeros_and_ones(labels: Series) -> "tuple[Array, pd.Index[Any]] | None":
+    """The commonest label is its own codes, so it needs no hashing."""
+    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "biu" and len(labels):
+        values = labels.to_numpy()
+        if values.min() == 0 and values.max() == 1:
+            return values.astype(np.int8), pd.Index(np.array([0, 1], values.dtype))
+    return None
+
+
+def _hashed(labels: Series) -> "tuple[Array, pd.Index[Any]]":
+    if len(labels) > 100_000:  # spare an id column the full count
+        _refuse_too_many(len(factorize(labels.iloc[:5_000])[1]))
+    codes, classes = factorize(labels)
+    _refuse_too_many(len(classes))
+    return codes, classes
 
 
 def _class_order(classes: "pd.Index[Any]") -> Array:

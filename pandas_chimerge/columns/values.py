@@ -79,7 +79,7 @@ def factorize(series: Series) -> "tuple[Array, pd.Index[Any]]":
         codes, uniques = series.factorize()
     except (TypeError, NotImplementedError) as error:
         raise TypeError(
-            f"to be counted, the argument must be made of strings, numbers or other hashable values "
+            f"to be counted, the argument must be made of strings, numbers or other hashables "
             f"({error}); convert it, as with .astype(str)."
         ) from None
     return codes, cast("pd.Index[Any]", uniques)

@@ -8,7 +8,7 @@ import numpy as np
 from pandas_chimerge.arrays import Array, Floats, Integers
 from pandas_chimerge.merging.compiler import Kernel, inlined
 from pandas_chimerge.merging.intervals import Intervals
-from pandas_chimerge.merging.score import Scoring, chi_square, neighbour_scores, size_of
+from pandas_chimerge.merging.score import Scoring, chi_square, mark_unlike_previous, size_of
 from pandas_chimerge.merging.tournament import (
     Tournament,
     lowest_entry,
@@ -45,7 +45,7 @@ def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | Non
     They come first, left to right, and change no interval's class shares, so this is exact.
     """
     is_head = np.ones(intervals.size, np.bool_)
-    np.greater(neighbour_scores(intervals.counts, rules.scoring), 0, out=is_head[1:])
+    mark_unlike_previous(intervals.counts, rules.scoring, is_head)
     lacking = rules.min_intervals - np.count_nonzero(is_head)
     if lacking > 0:
         is_head[np.flatnonzero(~is_head)[-lacking:]] = True

@@ -24,6 +24,8 @@ class Intervals(NamedTuple):
 
     def pooled(self, heads: Integers) -> "Intervals":
         """Keep the boundaries below the intervals `heads` (sorted, from 0) and drop the rest."""
+        if len(heads) < self.size // 20:  # numpy is quicker over long runs, and slower over short
+            return Intervals(self.starts.take(heads), np.add.reduceat(self.counts, heads))
         is_head = np.zeros(self.size, np.bool_)
         is_head[heads] = True
         counts = np.zeros((len(heads), self.counts.shape[1]))
@@ -32,7 +34,9 @@ class Intervals(NamedTuple):
 
 
 def row_totals(counts: Floats) -> Floats:
-    # Several times faster than sum(axis=1) on a table with few classes.
+    # sum(axis=1) is ten times slower on a table with few classes.
+    if counts.shape[1] == 2:
+        return counts[:, 0] + counts[:, 1]
     totals: Floats = np.einsum("ij->i", counts)
     return totals
 

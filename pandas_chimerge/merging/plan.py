@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pandas_chimerge.arrays import Floats
-from pandas_chimerge.merging.chimerge import Merges, merge, merge_alike
+from pandas_chimerge.merging.blocks import merge
+from pandas_chimerge.merging.chimerge import Merges, merge_alike
+from pandas_chimerge.merging.gains import gains_on_seen_rows, gains_on_unseen_rows
 from pandas_chimerge.merging.intervals import Intervals, row_totals
 from pandas_chimerge.merging.limits import Limits
 from pandas_chimerge.merging.monotonic import pool_to_shape
 from pandas_chimerge.merging.prebins import equal_frequency_heads
 from pandas_chimerge.merging.precision import round_to
-from pandas_chimerge.merging.gains import gains_on_unseen_rows, gains_on_seen_rows
 from pandas_chimerge.merging.score import table_chi_square
 from pandas_chimerge.merging.search import search
 

@@ -1,10 +1,12 @@
 """The chi-square of two intervals, rounded so that equal scores are equal floats."""
 
+from math import log1p
+from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from pandas_chimerge.arrays import Floats
+from pandas_chimerge.arrays import Floats, Mask
 from pandas_chimerge.merging.compiler import Kernel, inlined, rarely_called
 from pandas_chimerge.merging.precision import add, divide, multiply, product, round_to
 
@@ -51,8 +53,7 @@ def chi_square(counts: Floats, lower: int, upper: int, scoring: Scoring) -> floa
     score = 0.0
     for label in range(counts.shape[1]):
         below, above = counts[lower, label], counts[upper, label]
-        gap = below * upper_size - above * lower_size
-        gap *= abs(gap) > scoring.noise * below * upper_size
+        gap = _gap(below * upper_size, above * lower_size, scoring)
         lower_expected = max(lower_size * (below + above), floor)
         upper_expected = max(upper_size * (below + above), floor)
         score += gap * gap * (lower_expected + upper_expected) / (lower_expected * upper_expected)
@@ -67,6 +68,25 @@ def chi_square(counts: Floats, lower: int, upper: int, scoring: Scoring) -> floa
     ):
         return round_to(_precise_chi_square(counts, lower, upper, floor), scoring.resolution)
     return rounded
+
+
+@inlined
+def _gap(one: float, other: float, scoring: Scoring) -> float:
+    return (one - other) * (abs(one - other) > scoring.noise * one)
+
+
+@Kernel
+def mark_unlike_previous(counts: Floats, scoring: Scoring, is_unlike: Mask) -> None:
+    """Which rows score above 0 against the row before, without the cost of the score."""
+    for upper in range(1, len(counts)):
+        lower_size, upper_size = size_of(counts, upper - 1), size_of(counts, upper)
+        gaps = 0.0
+        for label in range(counts.shape[1]):
+            below, above = counts[upper - 1, label], counts[upper, label]
+            gaps += abs(_gap(below * upper_size, above * lower_size, scoring))
+        if scoring.noise == 0 and lower_size * upper_size > _EXACT_UP_TO:
+            gaps = _precise_chi_square(counts, upper - 1, upper, 1e-100)
+        is_unlike[upper] = gaps > 0
 
 
 @rarely_called
@@ -105,6 +125,11 @@ def table_chi_square(counts: Floats) -> float:
 
 
 def threshold_at(confidence: float, n_classes: int) -> float:
-    from scipy.special import chdtri  # on first need: it takes longer to import than a small fit
+    """The quantile of chi-square. scipy takes longer to import than a small fit takes to run."""
+    if n_classes <= 2:
+        return NormalDist().inv_cdf((1 - confidence) / 2) ** 2
+    if n_classes == 3:
+        return -2 * log1p(-confidence)
+    from scipy.special import chdtri
 
-    return float(chdtri(max(n_classes - 1, 1), 1 - confidence))
+    return float(chdtri(n_classes - 1, 1 - confidence))

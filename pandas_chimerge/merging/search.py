@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from pandas_chimerge.arrays import Floats, Integers
-from pandas_chimerge.merging.chimerge import merge, merge_alike
+from pandas_chimerge.merging.blocks import merge
+from pandas_chimerge.merging.chimerge import merge_alike
 from pandas_chimerge.merging.intervals import Intervals, row_totals
 from pandas_chimerge.merging.limits import Limits
 from pandas_chimerge.merging.monotonic import SLOPES, pool_to_shape

@@ -92,7 +92,8 @@ def binning_html(bins: FittedBins) -> str:
     if hidden <= 0:
         rows = list(map(row, range(len(codes))))
     else:
-        gap = f'<tr><td class="text quiet" colspan="99">{plural(hidden, "more bin")}: see table()</td></tr>'
+        omitted = f"{plural(hidden, 'more bin')}: see table()"
+        gap = f'<tr><td class="text quiet" colspan="{len(table.columns) + 1}">{omitted}</td></tr>'
         rows = [*map(row, range(half)), gap, *map(row, range(half + hidden, len(codes)))]
 
     totals = bins.counts.sum(axis=0)

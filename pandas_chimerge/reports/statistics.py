@@ -154,7 +154,7 @@ def _periods(new: pd.DataFrame, by: Any) -> "tuple[list[Array | slice], pd.Index
     if isinstance(by, str) and by not in new.index.names:
         positions_of(new, [by])
     # Row numbers travel in a column, as ngroup() and indices are in another order under a Grouper.
-    number = object()
+    number: Any = object()
     numbered = pd.concat([new, pd.Series(np.arange(len(new)), new.index, name=number)], axis=1)
     grouped = numbered.groupby(by, observed=True, dropna=False)[number]
     rows = {period: numbers.to_numpy() for period, numbers in grouped if len(numbers)}

@@ -1,10 +1,11 @@
 """Add the frequency tables of a column's chunks, which may differ in dtype and classes."""
 
 import numpy as np
+import pandas as pd
 
 from pandas_chimerge.arrays import Array, Integers
 from pandas_chimerge.columns.scales import FLOAT_WIDTHS, LAST_TICK, NANOSECONDS, Scale
-from pandas_chimerge.tables.frequency import FrequencyTable, empty_table, union
+from pandas_chimerge.tables.frequency import FrequencyTable, empty_table
 
 
 def add_tables(
@@ -18,7 +19,12 @@ def add_tables(
     # A chunk with no values says nothing of the column's type: readers make it float.
     filled = [at for at, table in enumerate(tables) if len(table.values)] or [0]
     scale = _common_scale([tables[at].scale for at in filled])
-    values, positions = union([_values_on(scale, tables[at]) for at in filled])
+    parts = [_values_on(scale, tables[at]) for at in filled]
+    if scale.kind == "category":
+        rows_in_sum, values = pd.factorize(np.concatenate(parts))
+    else:
+        values, rows_in_sum = np.unique(np.concatenate(parts), return_inverse=True)
+    positions = np.split(rows_in_sum, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
     counts = empty_table(len(values), n_classes)
     for at, rows in zip(filled, positions, strict=True):
         for label, class_counts in zip(class_positions[at], tables[at].counts.T, strict=True):

@@ -1,14 +1,16 @@
 """The frequency table of one column: its distinct values, counted by class."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge.arrays import Array, Floats, Integers
+from pandas_chimerge.arrays import Array, Floats
 from pandas_chimerge.columns.scales import Scale, object_array
 from pandas_chimerge.columns.target import Target
 from pandas_chimerge.columns.values import Column
+from pandas_chimerge.merging.interleave import interleave
 from pandas_chimerge.merging.intervals import row_totals
 
 MOST_CELLS = 500_000_000
@@ -36,13 +38,15 @@ class FrequencyTable:
 def count_column(column: Column, target: Target) -> FrequencyTable:
     if column.scale.kind == "category":
         # Code -1 counts in the first row.
-        counts = count_codes(column.values.astype(np.intp) + 1, len(column.categories) + 1, target)
+        counts = count_codes(
+            np.add(column.values, 1, dtype=np.intp), len(column.categories) + 1, target
+        )
         seen = np.flatnonzero(row_totals(counts[1:]))
         values = object_array(column.categories)[seen]
         return FrequencyTable(column.scale, values, counts[1:][seen], counts[0].copy())
 
     missing = np.zeros(len(target.rows))
-    any_missing = column.missing.any()
+    values, any_missing = np.ascontiguousarray(column.values), column.missing.any()
     runs, run_counts = [], []
     for label, rows in enumerate(target.rows):
         weights = target.weights[label] if target.weights else None
@@ -51,14 +55,11 @@ def count_column(column: Column, target: Target) -> FrequencyTable:
             missing[label] = np.count_nonzero(absent) if weights is None else weights[absent].sum()
             present = np.flatnonzero(~absent)
             rows, weights = rows.take(present), None if weights is None else weights.take(present)
-        run, run_count = _count_distinct(column.values[rows], weights)
+        run, run_count = _count_distinct(values.take(rows), weights)
         runs.append(run)
         run_counts.append(run_count)
 
-    values, positions = union(runs)
-    counts = empty_table(len(values), len(target.rows))
-    for label, (at, run_count) in enumerate(zip(positions, run_counts, strict=True)):
-        counts[:, label][at] = run_count
+    values, counts = _join_runs(runs, run_counts)
     return FrequencyTable(column.scale, values, counts, missing)
 
 
@@ -83,38 +84,48 @@ def refuse_too_many_cells(n_values: int, n_classes: int) -> None:
         )
 
 
-def union(runs: list[Array]) -> tuple[Array, list[Integers]]:
-    """The distinct values of rising runs (or of categories), and where each run's are in them."""
-    joined = np.concatenate(runs) if runs else np.empty(0)
-    if joined.dtype == object:
-        positions, values = pd.factorize(joined)
-    else:
-        order = np.argsort(joined, kind="stable")  # which merges runs, in O(n log runs)
-        joined = joined.take(order)
-        is_new = _differs_from_previous(joined)
-        values = joined if is_new.all() else joined[is_new]
-        positions = np.empty(len(order), np.intp)
-        positions[order] = np.cumsum(is_new, dtype=np.int32) - 1
-    return values, np.split(positions, np.cumsum([len(run) for run in runs])[:-1])[: len(runs)]
-
-
-def _count_distinct(values: Array, weights: Floats | None) -> tuple[Array, Array | float]:
-    """Sorts `values` in place."""
+def _count_distinct(values: Array, weights: Floats | None) -> tuple[Array, Floats]:
+    """The distinct values in rising order, and their counts. May sort `values` in place."""
     if weights is None:
         values.sort()
     else:
+        if _has_few_distinct(values):
+            codes, bits = pd.factorize(values.view(np.int64))  # integers hash faster than floats
+            values, weights = bits.view(values.dtype), cast(Floats, np.bincount(codes, weights))
         order = np.argsort(values)
         values, weights = values.take(order), weights.take(order)
     is_new = _differs_from_previous(values)
     if is_new.all():
-        return values, 1.0 if weights is None else weights
+        return values, np.broadcast_to(1.0, len(values)) if weights is None else weights
     heads = np.flatnonzero(is_new)
     if weights is None:
-        return values.take(heads), np.diff(heads, append=len(values))
+        return values.take(heads), np.diff(heads, append=len(values)).astype(np.float64)
     return values.take(heads), np.add.reduceat(weights, heads)
+
+
+def _has_few_distinct(values: Array) -> bool:
+    """A guess, which affects only speed: hashing beats sorting while its table stays in cache."""
+    times_seen = np.bincount(pd.factorize(values[:: len(values) // 2_000 + 1])[0])
+    once, twice = (np.count_nonzero(times_seen == times) for times in (1, 2))
+    return bool(len(times_seen) + once**2 / (2 * twice + 2) < 50_000)  # Chao's estimator
 
 
 def _differs_from_previous(values: Array) -> Array:
     differs = np.ones(len(values), np.bool_)
     np.not_equal(values[1:], values[:-1], out=differs[1:])
     return differs
+
+
+def _join_runs(runs: list[Array], run_counts: list[Floats]) -> tuple[Array, Floats]:
+    """One table, from the rising values of each class and their counts."""
+    if not runs:
+        return np.empty(0), np.empty((0, 0))
+    joined, ends = np.concatenate(runs), np.cumsum([len(run) for run in runs])
+    room = len(joined)  # at most twice too much for two classes, but worth counting for more
+    if len(runs) > 2 or 2 * room > MOST_CELLS:
+        room = int(np.count_nonzero(_differs_from_previous(np.sort(joined))))
+    values, counts = np.empty(room, joined.dtype), empty_table(room, len(runs))
+    n_values = interleave(
+        counts, values, joined, np.concatenate(run_counts), np.append(0, ends[:-1]), ends
+    )
+    return values[:n_values], counts[:n_values]

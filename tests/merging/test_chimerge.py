@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import chi2_contingency
+from scipy.stats import chi2, chi2_contingency
 
 import pandas_chimerge as cm
 from pandas_chimerge.merging import chimerge
 from pandas_chimerge.merging.precision import round_to
-from pandas_chimerge.merging.score import Scoring, neighbour_scores
+from pandas_chimerge.merging.score import Scoring, neighbour_scores, threshold_at
 from tests import naive
 from tests.samples import rows_of, tables
 
@@ -91,3 +91,10 @@ def test_degrees_of_freedom_count_only_the_classes_in_the_column():
     table = pd.DataFrame([[8, 2, 0], [3, 7, 0], [0, 0, 5]], index=[0, 1, np.nan])
     binning = cm.fit_table(table, confidence=0.95)
     assert 3.84 < binning.chi2[0] < 5.99
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 4, 1_000])
+@pytest.mark.parametrize("confidence", [0.5, 0.95, 0.999999])
+def test_thresholds_equal_scipys(n_classes, confidence):
+    expected = chi2.ppf(confidence, n_classes - 1)
+    assert threshold_at(confidence, n_classes) == pytest.approx(expected, rel=1e-9)

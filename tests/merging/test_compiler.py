@@ -14,7 +14,7 @@ def run(script, **options):
 
 def test_a_small_fit_loads_no_heavy_library():
     script = (
-        "repr(cm.datasets.load_iris().chimerge.fit('species', max_intervals=6))\n"
+        "repr(cm.datasets.load_iris().chimerge.fit('species'))\n"
         "print({'numba', 'scipy', 'matplotlib', 'tqdm', 'sqlglot'} & set(sys.modules))"
     )
     assert run(script).strip() == "set()"

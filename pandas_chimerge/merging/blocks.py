@@ -1,0 +1,94 @@
+"""Make the cheap merges of a long table block by block, in the processor's cache, and exactly.
+
+Merges on one side of a boundary cannot affect those on the other while it stands. So if every
+boundary between blocks can be shown to score at least some level throughout, then merging each
+block up to that level gives just what merging the whole table would.
+"""
+
+import numpy as np
+
+from pandas_chimerge.arrays import Floats
+from pandas_chimerge.merging import chimerge
+from pandas_chimerge.merging.chimerge import MergeRules, Merges
+from pandas_chimerge.merging.intervals import Intervals
+from pandas_chimerge.merging.score import neighbour_scores
+
+_BLOCK = 16_384  # intervals
+_WORTH_BLOCKS = 450_000  # intervals; a shorter table is mostly in cache anyway
+_MOST_PAIRS_CHECKED = 20_000
+
+
+def merge(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
+    """`chimerge.merge`, only faster. A log needs the merges in their true order."""
+    while log is None and intervals.size > _WORTH_BLOCKS:
+        shorter = _merge_in_blocks(intervals, rules)
+        if shorter is None:
+            break
+        intervals, was = shorter, intervals.size
+        if intervals.size > 0.75 * was:
+            break
+    return chimerge.merge(intervals, rules, log)
+
+
+def _merge_in_blocks(intervals: Intervals, rules: MergeRules) -> Intervals | None:
+    """None if it would not pay, or if the rules would have stopped the merging sooner."""
+    borders, level = _borders_and_level(intervals, rules)
+    if level == 0:
+        return None
+    to_level = rules._replace(min_intervals=1, max_intervals=intervals.size, threshold=level)
+    done: list[Intervals] = []  # with starts that are positions in `intervals`
+    start, n_redone = 0, 0
+    for end in [*borders, intervals.size]:
+        while True:
+            block = Intervals(
+                np.arange(start, end, dtype=np.int32), intervals.counts[start:end].copy()
+            )
+            block = chimerge.merge(block, to_level, None)
+            first_end = block.starts[1] if block.size > 1 else end
+            if not done or _border_held(
+                intervals.counts[done[-1].starts[-1] : start],
+                intervals.counts[start:first_end],
+                to_level,
+            ):
+                break
+            start = done.pop().starts[0]
+            n_redone += end - start
+            if n_redone > end // 4 + 5 * _BLOCK:
+                return None
+        done.append(block)
+        start = end
+
+    positions, counts = map(np.concatenate, zip(*done, strict=True))
+    if len(counts) < (rules.min_intervals if level <= rules.threshold else rules.max_intervals):
+        return None
+    return Intervals(intervals.starts.take(positions), counts)
+
+
+def _borders_and_level(intervals: Intervals, rules: MergeRules) -> tuple[list[int], float]:
+    """Guesses, which affect only speed. The level is 0 if too few pairs score below it."""
+    borders, strengths = [], []
+    for at in range(_BLOCK, intervals.size - _BLOCK // 2, _BLOCK):
+        scores = neighbour_scores(intervals.counts[at : at + _BLOCK // 8], rules.scoring)
+        borders.append(at + int(scores.argmax()) + 1)
+        strengths.append(scores.max())
+
+    # Aim to leave a quarter, as a trial in the middle shows, but stay well below the borders.
+    middle = intervals.counts[intervals.size // 2 :][: _BLOCK // 4]
+    to_a_quarter = MergeRules(rules.scoring, 1, len(middle) // 4, 0.0, all_ties=False)
+    log: list[Merges] = []
+    chimerge.merge(Intervals.of_rows(middle.copy()), to_a_quarter, log)
+    scores = np.concatenate([merges.scores for merges in log])
+    level = float(min(scores.max(), 0.35 * np.median(strengths)))
+    if rules.max_intervals > intervals.size // 100:
+        level = min(level, rules.threshold)
+    return borders, level if np.mean(np.maximum.accumulate(scores) < level) > 0.3 else 0.0
+
+
+def _border_held(below: Floats, above: Floats, rules: MergeRules) -> bool:
+    """The intervals at a border grew from it to take in these rows. Try every stage of each."""
+    if len(below) * len(above) > _MOST_PAIRS_CHECKED:
+        return False
+    pairs = np.empty((len(below), len(above), 2, below.shape[1]))
+    pairs[:, :, 0], pairs[:, :, 1] = below[::-1].cumsum(axis=0)[:, None], above.cumsum(axis=0)
+    scores = neighbour_scores(pairs.reshape(-1, below.shape[1]), rules.scoring)[::2]
+    return bool(scores.min() > rules.threshold * (1 + 1e-6))
