@@ -25,6 +25,7 @@ class Stop(StrEnum):
     MAX_INTERVALS = "reached max_intervals"
     MIN_INTERVALS = "reached min_intervals"
     THRESHOLD = "neighbours reach the threshold"
+    NO_CUT = "no cut reaches the threshold"
     LIMITS_HOLD = "all limits hold"
     REFINED = "refine chose the cuts"
     GIVEN = "the bins were given"
@@ -64,6 +65,13 @@ def why_stopped(n_rows: int, n_intervals: int, limits: Limits) -> Stop:
         return Stop.MAX_INTERVALS
     if limits.options.refine:
         return Stop.REFINED
+    if (
+        n_intervals == 1
+        and limits.rules.threshold
+        and not any(limits.shapes)
+        and not limits.smallest
+    ):
+        return Stop.NO_CUT
     if n_intervals == limits.rules.min_intervals:
         return Stop.MIN_INTERVALS
     return Stop.THRESHOLD if limits.rules.threshold else Stop.LIMITS_HOLD

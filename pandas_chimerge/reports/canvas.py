@@ -23,12 +23,16 @@ def two_panels(ax: Axes | None, lower_share: float, size: tuple[float, float]) -
         grid = space.subgridspec(2, 1, height_ratios=[1 - lower_share, lower_share], hspace=0.04)
         ax.set_subplotspec(grid[0])
         lower = figure.add_subplot(grid[1], sharex=ax)
-    ax.tick_params(axis="x", bottom=False, labelbottom=False)
-    for panel in (ax, lower):
+    return join_panels(ax, lower)
+
+
+def join_panels(upper: Axes, lower: Axes) -> tuple[Axes, Axes]:
+    upper.tick_params(axis="x", bottom=False, labelbottom=False)
+    for panel in (upper, lower):
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize="small")
         panel.set_axisbelow(True)
-    return ax, lower
+    return upper, lower
 
 
 def plain(value: object, most: int) -> str:
@@ -36,9 +40,8 @@ def plain(value: object, most: int) -> str:
     return shorten(str(value), most).replace("$", r"\$")
 
 
-def legend(
-    ax: Axes | Figure, handles: Sequence[Any], names: Sequence[str], **placement: Any
-) -> None:
+def legend(ax: Axes | Figure, entries: Sequence[tuple[Any, str]], **placement: Any) -> None:
+    handles, names = zip(*entries, strict=True)
     # Set afterwards, since matplotlib drops a name that starts with an underscore.
     box = ax.legend(handles, ["-"] * len(names), frameon=False, fontsize="small", **placement)
     for text, name in zip(box.get_texts(), names, strict=True):

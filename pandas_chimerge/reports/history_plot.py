@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, StrMethodFormatter
 
 from pandas_chimerge.bins.names import edge_names
 from pandas_chimerge.reports import palette
@@ -28,37 +27,32 @@ def plot_merges(
 
     upper.plot(x, scores, color=palette.APART, lw=1)
     upper.scatter(x, scores, c=colours, zorder=3, clip_on=False)
-    upper.set_yscale("symlog", linthresh=1, linscale=0.3)
-    upper.set_ylim(0, 1.5 * max(scores.max(initial=1), threshold))
-    upper.yaxis.set_major_locator(LogLocator(subs=(1,) if scores.max(initial=1) > 2000 else (1, 3)))
-    upper.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    highest = 1.5 * max(scores.max(initial=1), threshold)
+    upper.set_yscale("symlog", linthresh=1, linscale=0.4)
+    steps = (1, 3) if highest < 3_000 else (1,)
+    ticks = [
+        0,
+        *(step * 10**power for power in range(int(np.log10(highest)) + 1) for step in steps),
+    ]
+    upper.set_yticks(ticks, [f"{tick:,}" for tick in ticks])
+    upper.set_ylim(0, highest)
     upper.grid(axis="y", color=palette.APART, alpha=0.2)
-    upper.set_ylabel("χ² of the weakest cut", size="small")
-    upper.set_title(plain(name, 60), loc="left", size="medium", weight="bold")
+    upper.set_ylabel("χ² of the next cut to go", size="small")
+    upper.set_title(plain(name, 28), loc="left", size="medium", weight="bold")
 
+    stop = min(n_kept, right + 1)
     for panel in (lower, upper):
-        stop = panel.axvspan(
-            min(n_kept, right + 1) - 0.3,
-            min(n_kept, right + 1) + 0.3,
-            color=palette.MAIN,
-            alpha=0.15,
-            lw=0,
-        )
-    handles: list[Artist] = [stop]
-    names = [f"these options stop at {n_kept:,}"]
+        band = panel.axvspan(stop - 0.3, stop + 0.3, color=palette.MAIN, alpha=0.15, lw=0)
+    key: list[tuple[Artist, str]] = [(band, f"these options stop at {n_kept:,}")]
     if threshold:
-        handles.append(upper.axhline(threshold, color=palette.CONTRAST, lw=1.2, ls="--"))
-        names.append(f"threshold {threshold:.2f}")
-    legend(
-        upper, handles, names, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0
-    )
+        line = upper.axhline(threshold, color=palette.CONTRAST, lw=1.2, ls="--")
+        key.append((line, f"threshold {threshold:.2f}"))
+    legend(upper, key, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
 
-    cuts = pd.Index(last["cut"])
-    order = np.argsort(last.index.to_numpy())
-    rows = np.arange(len(last))
+    order, rows = np.argsort(last.index.to_numpy()), np.arange(len(last))
     lower.hlines(rows, x[order], right, colors=colours[order].tolist(), lw=2)
     lower.scatter(x[order], rows, c=colours[order], s=18, zorder=3)
-    lower.set_yticks(rows, [plain(cut, 32) for cut in edge_names(cuts[order])])
+    lower.set_yticks(rows, [plain(cut, 36) for cut in edge_names(pd.Index(last["cut"])[order])])
     lower.set_ylabel("cut", size="small")
     lower.set_xticks(np.arange(1, len(last) + 2))
     lower.set_xlim(0.5, right)

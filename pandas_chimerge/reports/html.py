@@ -19,7 +19,8 @@ _MOST_BINS_LISTED = 60
 _MOST_BARS = 24
 
 _STYLE = f"""<style>
-.chimerge table {{border-collapse:collapse;margin:.4em 0;font-size:13px;table-layout:auto}}
+.chimerge table {{border-collapse:collapse;margin:.4em 0;font-size:13px;color:inherit;
+ table-layout:auto}}
 div.chimerge table tbody tr:nth-child(n) {{background:none}}
 div.chimerge table th, div.chimerge table td {{padding:3px 9px;text-align:right;border:0;
  white-space:nowrap;max-width:none;vertical-align:middle;font-variant-numeric:tabular-nums}}
@@ -28,6 +29,7 @@ div.chimerge table .wrap {{white-space:normal;min-width:12em;max-width:26em;over
 .chimerge tbody tr {{border-top:1px solid #8883}}
 .chimerge tbody tr.apart, .chimerge tfoot tr {{border-top:1px solid #888}}
 .chimerge tfoot {{font-weight:bold}}
+.chimerge .key {{white-space:nowrap;margin-right:.8em}}
 .chimerge .quiet {{opacity:.75}}
 .chimerge .flag {{background:{palette.CONTRAST}44;border-radius:3px;padding:1px 4px}}
 div.chimerge p {{margin:.3em 0}}
@@ -126,7 +128,7 @@ def _column_row(bins: FittedBins, figures: dict[str, Any], strength: str, strong
         f"{_bar(figures[strength], strongest, f'{figures[strength]:.3f}')}"
         f"<td>{_percent(figures['missing_share']) if bins.n_missing else ''}</td>"
         f'<td>{smallest}</td><td class="text">{_sparkline(bins)}</td>'
-        f'<td class="text wrap quiet">{_text(outline(bins, named=False), 90)}</td></tr>'
+        f'<td class="text wrap quiet">{_text(outline(bins))}</td></tr>'
     )
 
 
@@ -169,10 +171,10 @@ def _stack(shares: Floats) -> list[tuple[float, str]]:
 
 def _legend(classes: Sequence[Any]) -> str:
     keys = [
-        f'<span style="color:{colour}">■</span>&#160;{_text(name, 30)}'
+        f'<span class="key"><span style="color:{colour}">■</span> {_text(name, 30)}</span>'
         for name, colour in zip(palette.colour_names(classes), palette.CLASSES, strict=False)
     ]
-    return f"<p>{' &#8194; '.join(keys)}</p>"
+    return f"<p>{' '.join(keys)}</p>"
 
 
 def _rectangle(x: float, y: float, width: float, height: float, fill: str) -> str:
@@ -184,7 +186,9 @@ def _rectangle(x: float, y: float, width: float, height: float, fill: str) -> st
 def _bar(value: float, longest: float, text: str) -> str:
     length = 100 * abs(value) / longest if longest > 0 and np.isfinite(value) else 0
     colour = palette.MAIN if value >= 0 else palette.CONTRAST
-    fill = f"linear-gradient(90deg,{colour}55 {length:.0f}%,transparent 0) 0 50%/100% 70% no-repeat"
+    fill = (
+        f"linear-gradient(90deg,{colour}55 {length:.0f}%,transparent 0) 0 50%/100% 16px no-repeat"
+    )
     return f'<td style="min-width:5em;background:{fill}">{text}</td>'
 
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from pandas_chimerge.arrays import Floats, Integers
+from pandas_chimerge.arrays import Floats
 from pandas_chimerge.bins.fitted import FittedBins
+from pandas_chimerge.bins.names import interval_names
+from pandas_chimerge.bins.rule import IntervalRule
 from pandas_chimerge.reports import palette
-from pandas_chimerge.reports.canvas import legend, plain, two_panels
+from pandas_chimerge.reports.canvas import join_panels, legend, plain, two_panels
 from pandas_chimerge.reports.statistics import (
     codes_to_show,
     figures_of,
@@ -24,17 +26,57 @@ from pandas_chimerge.reports.statistics import (
 )
 from pandas_chimerge.reports.text import against
 
-_MOST_BARS = 40  # past this, bins are drawn as one outline
-_MOST_TICKS = 16
+_MOST_BARS = 40
+_SAMPLE_COLOURS = (palette.MAIN, palette.CONTRAST)
+Key = list[tuple[Any, str]]  # the entries of a legend
+
+
+class _Bars(NamedTuple):
+    """What stands along the x axis."""
+
+    x: Floats
+    names: list[str]
+    n_ordinary: int  # the rest stand apart
+    samples: list[Floats]  # the counts of the fit, and maybe of other rows
+
+    @classmethod
+    def of(cls, bins: FittedBins, other: Floats | None) -> Self:
+        """Too many bins to tell apart are pooled, in runs of equal length."""
+        rule, samples = bins.rule, [bins.counts] if other is None else [bins.counts, other]
+        run = ceil(rule.n_bins / _MOST_BARS)
+        apart = codes_to_show(bins, samples[-1])[rule.n_bins :]
+        heads = np.arange(0, rule.n_bins, run)
+        if isinstance(rule, IntervalRule):
+            # Never shortened, or the edges would not be the real ones.
+            names = interval_names(rule.decode(rule.cuts[run - 1 :: run]))
+        else:
+            names = [plain(rule.labels[code], 28) + " …" * (run > 1) for code in heads]
+        if rule.missing_bin is not None:
+            names[rule.missing_bin // run] += " + missing"
+        names += [plain(rule.labels[code], 40) for code in apart]
+        x = np.arange(len(names)) + (np.arange(len(names)) >= len(heads)) * (0.4 + len(heads) / 15)
+        pooled = [
+            np.vstack([np.add.reduceat(counts[: rule.n_bins], heads), counts[apart]])
+            for counts in samples
+        ]
+        return cls(x, names, len(heads), pooled)
+
+    @property
+    def width(self) -> float:
+        return 0.8 / len(self.samples)
+
+    def x_of(self, sample: int) -> Floats:
+        return self.x + (sample - (len(self.samples) - 1) / 2) * self.width
 
 
 def plot_bins(bins: FittedBins, ax: Axes | None, other: Floats | None) -> Axes:
     upper, lower = two_panels(ax, 0.3, (7.5, 4.6))
-    handles, names = _draw(bins, upper, lower, other)
+    inches = upper.bbox.width / upper.figure.dpi
     if bins.label.event is None:
-        legend(upper, handles[::-1], names[::-1], loc="upper left", bbox_to_anchor=(1, 1))
+        key = _draw(bins, upper, lower, other, 0.8 * inches)
+        legend(upper, key[::-1], loc="upper left", bbox_to_anchor=(1, 1))
     else:
-        legend(upper, handles, names, loc="best")
+        legend(upper, _draw(bins, upper, lower, other, 1.1 * inches), loc="best")
     return upper
 
 
@@ -43,164 +85,111 @@ def plot_grid(fitted: Sequence[FittedBins], most: int) -> Figure:
     if not shown:
         raise ValueError("columns is empty; name at least one column to plot.")
     across = 2 if len(shown) == 4 else min(len(shown), 3)
-    down = ceil(len(shown) / across)
-    figure = plt.figure(figsize=(max(4.2 * across, 6), 3.4 * down + 0.6), layout="constrained")
-    for at, bins in enumerate(shown, 1):
-        panels = two_panels(figure.add_subplot(down, across, at), 0.3, (0, 0))
-        handles, names = _draw(bins, *panels, None)
-    which = (
-        "Columns"
-        if len(shown) == len(fitted)
-        else f"The {len(shown)} strongest of {len(fitted):,} columns"
-    )
+    down, width = ceil(len(shown) / across), max(4.2 * across, 6)
+    figure = plt.figure(figsize=(width, 3.4 * down + 0.6), layout="constrained")
+    grid = figure.add_gridspec(2 * down, across, height_ratios=[0.7, 0.3] * down)
+    for at, bins in enumerate(shown):
+        row, column = divmod(at, across)
+        upper = figure.add_subplot(grid[2 * row, column])
+        lower = figure.add_subplot(grid[2 * row + 1, column], sharex=upper)
+        key = _draw(bins, *join_panels(upper, lower), None, width / across - 0.7)
+    which = "Bins"
+    if len(shown) < len(fitted):
+        which = f"The {len(shown)} strongest of {len(fitted):,} columns"
     figure.suptitle(plain(f"{which} {against(shown[0].label)}", 100))
-    legend(figure, handles, names, loc="outside lower center", ncols=min(len(names), 2 * across))
+    legend(figure, key, loc="outside lower center", ncols=min(len(key), 2 * across))
     return figure
 
 
-def _draw(
-    bins: FittedBins, upper: Axes, lower: Axes, other: Floats | None
-) -> tuple[list[Any], list[str]]:
-    """Returns the legend's handles and names."""
-    codes, n_bins = codes_to_show(bins, bins.counts if other is None else other), bins.rule.n_bins
-    # Bins outside the order stand after a gap, and stay wide enough to see among thousands.
-    is_apart, stride = codes >= n_bins, max(1, n_bins / (_MOST_TICKS - 2))
-    x = np.where(is_apart, n_bins - 0.6 + stride * (np.arange(len(codes)) - n_bins + 1), codes)
-    widths = np.where(is_apart, stride, 1) * 0.8
-    samples = [bins.counts[codes]] if other is None else [bins.counts[codes], other[codes]]
-    if is_apart.any():
-        for panel in (upper, lower):
-            panel.axvline(n_bins - 0.8 + stride / 2, color=palette.APART, lw=0.8, ls=":")
-
-    draw_rates = _class_shares if bins.label.event is None else _event_rates
-    handles, names = draw_rates(upper, bins, x, widths, samples)
-    upper.yaxis.set_major_formatter(PercentFormatter(1))
+def _draw(bins: FittedBins, upper: Axes, lower: Axes, other: Floats | None, inches: float) -> Key:
+    """`inches` is about how wide the panels will be."""
+    bars = _Bars.of(bins, other)
+    key = (_class_shares if bins.label.event is None else _event_rates)(upper, bins, bars)
     upper.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    _sizes(lower, n_bins, x, widths, samples)
-    _label_bins(lower, bins, codes, x, stride)
-    lower.set_xlim(-0.5 - 0.1 * stride, x[-1] + 0.6 * stride)
+    upper.yaxis.set_major_formatter(_percent)
+    _sizes(lower, bars)
+    _name_bars(lower, bars, inches)
+    if bars.n_ordinary < len(bars.x):
+        gap = bars.x[bars.n_ordinary - 1 : bars.n_ordinary + 1].mean()
+        for panel in (upper, lower):
+            panel.axvline(gap, color=palette.APART, lw=0.8, ls=":")
+    if bars.n_ordinary < bins.rule.n_bins:
+        lower.set_xlabel(f"{bins.rule.n_bins:,} bins, pooled into {bars.n_ordinary}", size="small")
 
     figures = figures_of(bins)
     strength = f"IV {figures['iv']:.3f}" if "iv" in figures else f"V {figures['cramers_v']:.3f}"
-    room = int(_width_in_inches(upper) * 9) - 8
-    upper.set_title(
-        plain("" if bins.name is None else bins.name, max(room, 12)),
-        loc="left",
-        size="medium",
-        weight="bold",
-    )
+    title = plain("" if bins.name is None else bins.name, max(int(inches * 10) - 9, 12))
+    upper.set_title(title, loc="left", size="medium", weight="bold")
     upper.set_title(strength, loc="right", size="small")
-    return handles, names
+    return key
 
 
-def _event_rates(
-    ax: Axes, bins: FittedBins, x: Floats, widths: Floats, samples: list[Floats]
-) -> tuple[list[Any], list[str]]:
-    event, n_bins = bins.label.event or 0, bins.rule.n_bins
-    base_rate = bins.counts[:, event].sum() / bins.counts.sum()
-    base_line = ax.axhline(base_rate, color=palette.APART, lw=1, ls="--")
-    handles: list[Any] = []
-    for counts, colour, shift in zip(
-        samples, (palette.MAIN, palette.CONTRAST), _shifts(samples), strict=False
-    ):
-        at, sizes = x + shift * widths / 2, counts.sum(axis=1)
+def _event_rates(ax: Axes, bins: FittedBins, bars: _Bars) -> Key:
+    event, key = bins.label.event or 0, Key()
+    names = ["rate, with 95% interval"] if len(bars.samples) == 1 else ["fitted rows", "other rows"]
+    for sample, counts in enumerate(bars.samples):
+        x, sizes, colour = bars.x_of(sample), counts.sum(axis=1), _SAMPLE_COLOURS[sample]
         rates = ratio(counts[:, event], sizes)
         low, high = wilson_interval(counts[:, event], sizes)
-        dots = slice(0 if n_bins <= _MOST_BARS else n_bins, None)
-        if n_bins > _MOST_BARS:
-            ax.fill_between(at[:n_bins], low[:n_bins], high[:n_bins], color=colour, alpha=0.2, lw=0)
-        ax.plot(at[:n_bins], rates[:n_bins], color=colour, lw=1.2 if n_bins <= _MOST_BARS else 0.5)
-        reach = np.maximum([rates - low, high - rates], 0)[:, dots]
-        handles.append(
-            ax.errorbar(at[dots], rates[dots], reach, fmt="o", ms=4.5, color=colour, lw=1.2)
-        )
-    ax.set_ylim(0, min(ax.get_ylim()[1], 1.03))
+        reach = np.maximum([rates - low, high - rates], 0)
+        ax.plot(x[: bars.n_ordinary], rates[: bars.n_ordinary], color=colour, lw=1.2)
+        points = ax.errorbar(x, rates, reach, fmt="o", ms=4.5, color=colour, lw=1.2)
+        points[0].set_clip_on(False)
+        key.append((points, names[sample]))
+    base_rate = bins.counts[:, event].sum() / bins.counts.sum()
+    base_line = ax.axhline(base_rate, color=palette.APART, lw=1, ls="--")
+    ax.set_ylim(0, min(ax.get_ylim()[1] * 1.05, 1.02))
     ax.grid(axis="y", color=palette.APART, alpha=0.2)
-    ax.set_ylabel(f"rate of {plain(bins.label.classes[event], 20)}", size="small")
-    names = ["rate, with 95% interval"] if len(samples) == 1 else ["fitted rows", "other rows"]
-    return [*handles, base_line], [*names, f"base rate {base_rate:.1%}"]
+    ax.set_ylabel(f"rate of {plain(repr(bins.label.classes[event]), 20)}", size="small")
+    return [*key, (base_line, f"base rate {base_rate:.1%}")]
 
 
-def _class_shares(
-    ax: Axes, bins: FittedBins, x: Floats, widths: Floats, samples: list[Floats]
-) -> tuple[list[Any], list[str]]:
-    for counts, shift, alpha in zip(samples, _shifts(samples), (1, 0.6), strict=False):
+def _class_shares(ax: Axes, bins: FittedBins, bars: _Bars) -> Key:
+    for sample, counts in enumerate(bars.samples):
         shares = np.nan_to_num(ratio(palette.by_colour(counts), counts.sum(axis=1, keepdims=True)))
         bottoms = shares.cumsum(axis=1) - shares
         for share, bottom, colour in zip(shares.T, bottoms.T, palette.CLASSES, strict=False):
-            at, width = x + shift * widths, widths / len(samples)
-            _bars(ax, bins.rule.n_bins, at, width, share, bottom, color=colour, alpha=alpha)
+            ax.bar(bars.x_of(sample), share, bars.width, bottom, color=colour, alpha=0.6**sample)
     ax.set_ylim(0, 1)
     ax.set_ylabel("class share", size="small")
-    names = [plain(name, 24) for name in palette.colour_names(bins.label.classes)]
-    handles = [Patch(color=colour) for colour in palette.CLASSES[: len(names)]]
-    if len(samples) > 1:
-        return [Patch(color=palette.APART, alpha=0.6), *handles], ["pale: other rows", *names]
-    return handles, names
+    named = zip(palette.CLASSES, palette.colour_names(bins.label.classes), strict=False)
+    key: Key = [(Patch(color=colour), plain(name, 24)) for colour, name in named]
+    if len(bars.samples) > 1:
+        key.insert(0, (Patch(color=palette.APART, alpha=0.45), "pale: other rows"))
+    return key
 
 
-def _sizes(ax: Axes, n_bins: int, x: Floats, widths: Floats, samples: list[Floats]) -> None:
+def _sizes(ax: Axes, bars: _Bars) -> None:
     """Counts; or shares, to compare two samples of different sizes."""
-    for counts, shift, colour in zip(
-        samples, _shifts(samples), (palette.MAIN, palette.CONTRAST), strict=False
-    ):
-        sizes = counts.sum(axis=1) if len(samples) == 1 else ratio(counts.sum(axis=1), counts.sum())
-        alpha = 0.5
-        if counts.shape[1] > 2:
-            colour, alpha = palette.APART, 0.9 if shift <= 0 else 0.45
-        _bars(
-            ax,
-            n_bins,
-            x + shift * widths,
-            widths / len(samples),
-            sizes,
-            0 * x,
-            color=colour,
-            alpha=alpha,
-        )
+    is_alone = len(bars.samples) == 1
+    for sample, counts in enumerate(bars.samples):
+        sizes = counts.sum(axis=1) if is_alone else ratio(counts.sum(axis=1), counts.sum())
+        colour, alpha = _SAMPLE_COLOURS[sample], 0.5
+        if counts.shape[1] > 2:  # the colours stand for classes
+            colour, alpha = palette.APART, 0.75 * 0.6**sample
+        ax.bar(bars.x_of(sample), sizes, bars.width, color=colour, alpha=alpha)
     ax.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_formatter(EngFormatter(sep="") if len(samples) == 1 else PercentFormatter(1))
-    ax.set_ylabel("count" if len(samples) == 1 else "share", size="small")
+    ax.yaxis.set_major_formatter(EngFormatter(sep="") if is_alone else _percent)
+    ax.set_ylabel("count" if is_alone else "share", size="small")
 
 
-def _bars(
-    ax: Axes, n_bins: int, x: Floats, widths: Floats, heights: Floats, bottoms: Floats, **style: Any
-) -> None:
-    joined = n_bins if n_bins > _MOST_BARS else 0
-    if joined:
-        tops = (bottoms + heights)[:joined]
-        ax.fill_between(x[:joined], bottoms[:joined], tops, step="mid", lw=0, **style)
-    ax.bar(x[joined:], heights[joined:], widths[joined:], bottoms[joined:], lw=0, **style)
-
-
-def _label_bins(ax: Axes, bins: FittedBins, codes: Integers, x: Floats, stride: float) -> None:
-    rule = bins.rule
-    every = 1 if rule.n_bins <= _MOST_TICKS else ceil(stride)
-    ticks = np.flatnonzero((codes % every == 0) | (codes >= rule.n_bins))
-    # An interval is never shortened: its edges would no longer be the real ones.
-    most = 28 if bins.kind == "category" else 100
-    names = [
-        plain(rule.labels[code], most) + " + missing" * (code == rule.missing_bin)
-        for code in codes[ticks]
-    ]
-    room = _width_in_inches(ax) * 13 / (len(ticks) + 0.5)  # characters for each label
-    stacked = [name.replace(", ", ",\n") for name in names]
-    if max(map(len, names)) <= room:
-        ax.set_xticks(x[ticks], names)
+def _name_bars(ax: Axes, bars: _Bars, inches: float) -> None:
+    """On one line if there is room, else on several, else slanted."""
+    longest = max(map(len, bars.names))
+    every = ceil(bars.n_ordinary / max(inches * (1.9 if longest > 24 else 4), 2))
+    ticks = [*range(0, bars.n_ordinary, every), *range(bars.n_ordinary, len(bars.x))]
+    x, names = bars.x[ticks], [bars.names[at] for at in ticks]
+    stacked = [name.replace(", ", ",\n").replace(" + ", "\n+ ") for name in names]
+    room = 13 * inches / (bars.x[-1] + 1.2)  # characters
+    if longest <= room:
+        ax.set_xticks(x, names)
     elif all(name.count("\n") < 4 and max(map(len, name.split("\n"))) <= room for name in stacked):
-        ax.set_xticks(x[ticks], stacked)
+        ax.set_xticks(x, stacked)
     else:
-        if bins.kind != "category" and len(ticks) <= 8:
-            names = [two if len(one) > 24 else one for one, two in zip(names, stacked, strict=True)]
-        ax.set_xticks(
-            x[ticks], names, rotation=45, ha="right", rotation_mode="anchor", size="x-small"
-        )
+        names = [name if len(name) <= 24 else name.replace(", ", ",\n", 1) for name in names]
+        ax.set_xticks(x, names, rotation=45, ha="right", rotation_mode="anchor", size="x-small")
+    ax.set_xlim(-0.6, bars.x[-1] + 0.6)
 
 
-def _shifts(samples: list[Floats]) -> tuple[float, ...]:
-    """Where each sample stands within a bin, as a share of the bin's width."""
-    return (0.0,) if len(samples) == 1 else (-0.25, 0.25)
-
-
-def _width_in_inches(ax: Axes) -> float:
-    return float(ax.bbox.width / ax.figure.dpi)
+def _percent(share: float, _position: object) -> str:
+    return f"{100 * share:g}%"

@@ -16,8 +16,9 @@ def result_text(fitted: Sequence[FittedBins], skipped: Mapping[Hashable, str]) -
     names = [shorten(str(bins.name), 30) for bins in shown]
     lines = [f"ChiMergeResult: {plural(len(fitted), 'column')} {against(fitted[0].label)}"]
     for name, bins in zip(names, shown, strict=True):
-        n_bins = plural(bins.rule.n_bins, "bin")
-        lines.append(f"  {name:{max(map(len, names))}}  {n_bins:6}  {shorten(outline(bins), 70)}")
+        n_bins = plural(bins.rule.n_bins, "group" if bins.kind == "category" else "bin")
+        n_bins += ", cut at" if bins.kind != "category" and bins.rule.n_bins > 1 else ":"
+        lines.append(f"  {name:{max(map(len, names))}}  {n_bins} {outline(bins)}")
     if len(fitted) > len(shown):
         lines.append(f"  and {len(fitted) - len(shown):,} more; see summary()")
     lines += [f"Skipped {listing(group)} ({why})" for why, group in by_reason(skipped).items()]
@@ -45,14 +46,19 @@ def notes(bins: FittedBins) -> list[str]:
     return lines
 
 
-def outline(bins: FittedBins, *, named: bool = True) -> str:
-    """The cuts or the groups, on one line."""
+def outline(bins: FittedBins) -> str:
+    """The first cuts or groups, as far as they fit on a line."""
     rule = bins.rule
     if rule.n_bins == 1:
-        return f"({bins.stop})"
+        return str(bins.stop)
     if isinstance(rule, IntervalRule):
-        return "cuts: " * named + ", ".join(edge_names(rule.decode(rule.cuts[:50])))
-    return "groups: " * named + " | ".join(rule.labels[: min(rule.n_bins, 50)])
+        parts, total, between = edge_names(rule.decode(rule.cuts[:30])), len(rule.cuts), ", "
+    else:
+        parts, total = [shorten(name, 60) for name in rule.labels[: rule.n_bins][:30]], rule.n_bins
+        between = " | "
+    while len(parts) > 1 and len(between.join(parts)) > 64:
+        parts.pop()
+    return between.join(parts) + (f" and {total - len(parts):,} more" if len(parts) < total else "")
 
 
 def by_reason(skipped: Mapping[Hashable, str]) -> dict[str, list[Hashable]]:

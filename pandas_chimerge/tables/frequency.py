@@ -90,8 +90,8 @@ def _count_distinct(values: Array, weights: Floats | None) -> tuple[Array, Float
         values.sort()
     else:
         if _has_few_distinct(values):
-            codes, bits = pd.factorize(values.view(np.int64))  # integers hash faster than floats
-            values, weights = bits.view(values.dtype), cast(Floats, np.bincount(codes, weights))
+            codes, values = pd.factorize(values, size_hint=4_096)
+            weights = cast(Floats, np.bincount(codes, weights))
         order = np.argsort(values)
         values, weights = values.take(order), weights.take(order)
     is_new = _differs_from_previous(values)

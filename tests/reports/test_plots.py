@@ -89,11 +89,13 @@ def test_users_text_is_not_set_as_a_formula(n_classes):
 
 
 @pytest.mark.parametrize("n_classes", [2, 10])
-def test_thousands_of_bins_take_few_artists_and_ticks(n_classes):
-    figure = noisy(9_000, n_classes).chimerge.fit("y", max_intervals=3_000)["x"].plot().figure
-    figure.canvas.draw()
-    assert len(figure.findobj()) < 600
-    assert 5 < len(ticks(figure.axes[1])) <= 16
+def test_thousands_of_bins_are_pooled_under_real_edges(n_classes):
+    binning = noisy(9_000, n_classes).chimerge.fit("y", max_intervals=3_000)["x"]
+    lower = binning.plot().figure.axes[1]
+    assert lower.get_xlabel() == "3,000 bins, pooled into 40"
+    assert ticks(lower)[0] == f"[-inf, {binning.cuts[74]})"
+    assert lower.patches[0].get_height() == binning.counts[:75].sum().sum()
+    assert 5 < len(ticks(lower)) <= 16
 
 
 @pytest.mark.parametrize("value", [1, np.nan])
