@@ -80,7 +80,7 @@ def iv_difference():
     """The largest gap between our IV and optbinning's, for the same cuts."""
     columns, y = load(*SETS[0])
     result, gaps = cm.fit(columns, y, min_frequency=0.05), []
-    for name, iv in result.summary()["iv"].items():
+    for name, iv in result.summary().query("bins > 1")["iv"].items():
         cuts = result[name].cuts
         peer = OptimalBinning(
             user_splits=cuts, user_splits_fixed=[True] * len(cuts), monotonic_trend=None

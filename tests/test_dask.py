@@ -2,7 +2,6 @@ import os
 import time
 from functools import partial
 
-import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from pandas_chimerge.tables.tally import count_frame
 from tests.samples import fit_all, mixed, noisy
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def client():
     address = {
         "host": "127.0.0.1",
@@ -30,7 +29,6 @@ def client():
         yield client
 
 
-@pytest.mark.usefixtures("client")
 @pytest.mark.parametrize("options", [{}, {"refine": True}, {"prebins": 20, "cut_at": "midpoint"}])
 def test_equals_a_fit_in_memory(options):
     frame, options = (
@@ -43,7 +41,6 @@ def test_equals_a_fit_in_memory(options):
     )
 
 
-@pytest.mark.usefixtures("client")
 def test_default_columns_weights_empty_partitions_and_the_warning(credit):
     credit.loc[:4, "Status"] = None
     frames = [data[data["Time"] > 6] for data in (credit, dd.from_pandas(credit, 3))]
@@ -53,7 +50,6 @@ def test_default_columns_weights_empty_partitions_and_the_warning(credit):
     assert spread.to_json() == in_memory.to_json()
 
 
-@pytest.mark.usefixtures("client")
 @pytest.mark.parametrize("output", ["interval", "label", "code", "woe"])
 def test_transform_has_the_right_meta_and_rows(output):
     frame = mixed()
@@ -70,7 +66,7 @@ def test_transform_is_lazy():
     lazy = broken.chimerge.transform(frame.chimerge.fit("y"), suffix="_bin")
     assert list(lazy.columns) == ["x", "y", "x_bin"]
     with pytest.raises(ZeroDivisionError):
-        lazy.compute(scheduler="sync")
+        lazy.compute()
 
 
 @pytest.mark.parametrize("cut_at", ["value", "midpoint"])
@@ -78,8 +74,7 @@ def test_prebins_on_many_values_count_exactly_and_cut_near_quantiles(cut_at):
     frame = noisy(120_000)
     frame.loc[::5, "x"], frame.loc[1::50, "x"], frame.loc[2::50, "x"] = 0.0, 0.5, np.inf
     options = {"prebins": 50, "max_intervals": 100, "special_values": [0.5]}
-    with dask.config.set(scheduler="sync"):
-        binning = dd.from_pandas(frame, 9).chimerge.fit("y", cut_at=cut_at, **options)["x"]
+    binning = dd.from_pandas(frame, 9).chimerge.fit("y", cut_at=cut_at, **options)["x"]
     assert binning.table().equals(binning.table(frame))
     in_memory = frame.chimerge.fit("y", **options)["x"]
     sizes = [fitted.counts.sum(axis=1).cumsum().to_numpy() for fitted in (binning, in_memory)]

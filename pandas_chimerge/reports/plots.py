@@ -76,7 +76,11 @@ def plot_bins(bins: FittedBins, ax: Axes | None, other: Floats | None) -> Axes:
         key = _draw(bins, upper, lower, other, 0.8 * inches)
         legend(upper, key[::-1], loc="upper left", bbox_to_anchor=(1, 1))
     else:
-        legend(upper, _draw(bins, upper, lower, other, 1.1 * inches), loc="best")
+        key = _draw(bins, upper, lower, other, 1.1 * inches)
+        # Room above the highest rate keeps the legend off the data.
+        upper.set_yticks([tick for tick in upper.get_yticks() if tick <= upper.get_ylim()[1]])
+        upper.set_ylim(0, upper.get_ylim()[1] * (1.12 if inches > 4 else 1.35))
+        legend(upper, key, loc="upper left", ncols=3 if inches > 4 else 1, borderaxespad=0.1)
     return upper
 
 

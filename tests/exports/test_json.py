@@ -101,7 +101,8 @@ def test_any_name_class_or_category_round_trips(value):
 
 
 @pytest.mark.parametrize(
-    "zone", ["UTC", "Europe/Paris", "dateutil/Europe/Paris", dt.timezone(dt.timedelta(hours=-3.5))]
+    "zone",
+    ["UTC", "Europe/Paris", "dateutil/America/Chicago", dt.timezone(dt.timedelta(hours=-3.5))],
 )
 def test_time_zones_round_trip(zone):
     frame = step(pd.date_range("2020-03-20", periods=20, tz=zone))

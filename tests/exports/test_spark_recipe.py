@@ -14,7 +14,9 @@ def test_the_recipe_in_the_docs_equals_a_fit_in_memory(credit):
     names["spark"].createDataFrame(to_arrow(credit)).createOrReplaceTempView("loans")
     exec(recipe, names)
 
-    in_memory = credit.chimerge.fit("Status", columns=names["columns"], min_frequency=0.05)
-    assert names["result"].summary().equals(in_memory.summary())
-    expected = in_memory.transform(credit, "woe")[names["columns"]]
+    columns = list(names["results"])
+    in_memory = credit.chimerge.fit("Status", columns=columns, min_frequency=0.05)
+    for column, result in names["results"].items():
+        assert repr(result[column]) == repr(in_memory[column])
+    expected = in_memory.transform(credit, "woe")[columns]
     assert [list(row) for row in names["scored"].collect()] == expected.to_numpy().tolist()
