@@ -1,11 +1,21 @@
-"""Names for the array types that pass between the stages."""
+"""The array types that pass between the stages, and the way out of numpy for one value."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def plain_value(value: Any) -> Any:
+    """A numpy scalar as the Python or pandas value that it stands for."""
+    if isinstance(value, np.datetime64):
+        return pd.Timestamp(value)
+    if isinstance(value, np.timedelta64):
+        return pd.Timedelta(value)
+    return value.item() if isinstance(value, np.generic) else value

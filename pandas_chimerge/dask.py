@@ -10,7 +10,7 @@ from pandas_chimerge.accessors import require_result
 from pandas_chimerge.bins.coarse import sketched, slots_of, snapped
 from pandas_chimerge.bins.fitted import FittedBins
 from pandas_chimerge.bins.rule import IntervalRule
-from pandas_chimerge.columns.selection import positions_of, select_columns
+from pandas_chimerge.columns.selection import Reserved, positions_of, select_columns
 from pandas_chimerge.columns.target import Census
 from pandas_chimerge.errors import naming, needing_extra
 from pandas_chimerge.fitting import require_names
@@ -66,11 +66,13 @@ class DaskAccessor:
 
 def _fit(frame: Any, label: Hashable, weights: Any, options: Options) -> ChiMergeResult:
     require_names(label, weights)
-    reserved = [label] if weights is None else [label, weights]
+    reserved: Reserved = dict.fromkeys([label] if weights is None else [label, weights])
     positions_of(frame._meta, reserved)
     chosen, skipped = select_columns(frame._meta, options.columns, reserved)
     # Selecting first lets a columnar reader skip the rest.
-    partitions = frame[[*chosen, *dict.fromkeys(reserved)]].to_delayed()
+    partitions = frame[
+        [name for name in frame.columns if name in chosen or name in reserved]
+    ].to_delayed()
     columns = None if options.columns is None else list(chosen)
     count = partial(count_frame, label=label, weights=weights, columns=columns, n_jobs=1)
 

@@ -10,6 +10,7 @@ from pandas_chimerge.arrays import Integers
 from pandas_chimerge.binning import ColumnBinning
 from pandas_chimerge.bins.apply import check_output
 from pandas_chimerge.bins.fitted import FittedBins
+from pandas_chimerge.bins.history import merge_history
 from pandas_chimerge.columns.selection import column_named, positions_of, select_columns
 from pandas_chimerge.columns.target import Census, read_target, warn_of_unlabelled
 from pandas_chimerge.columns.values import Series, read_column
@@ -105,6 +106,8 @@ def fit(frame: pd.DataFrame, label: RowValues, **options: Unpack[Keywords]) -> C
     def fit_column(name: Hashable) -> tuple[FittedBins, Integers]:
         column = read_column(chosen[name])
         bins = job.fit(name, count_column(column, target))
+        if bins.kind != column.scale.kind:  # groups were given for a column with no values
+            column = bins.rule.read(chosen[name])
         return bins, bins.rule.codes(column)
 
     done = map_columns(fit_column, chosen, len(frame), parsed.n_jobs, parsed.progress)
@@ -287,7 +290,7 @@ def history(
     """
     job, table = _start_one(frame, column, label, options)
     with naming(column):
-        return job.history(column, table)[0].reset_index(drop=True)
+        return merge_history(job.line_up(column, table)).reset_index(drop=True)
 
 
 def plot_history(
@@ -312,8 +315,10 @@ def plot_history(
 
     job, table = _start_one(frame, column, label, options)
     with naming(column):
-        merges, threshold = job.history(column, table, to_the_end=True)
-        return plot_merges(column, merges, threshold, job.fit(column, table).rule.n_bins, ax)
+        lineup = job.line_up(column, table)
+        merges = merge_history(lineup, to_the_end=True)
+        n_kept = job.fit(column, table).rule.n_bins
+    return plot_merges(column, merges, lineup.limits.rules.threshold, n_kept, ax)
 
 
 def require_names(label: object, weights: object) -> None:
@@ -326,6 +331,7 @@ def _start_one(
 ) -> tuple[Job, FrequencyTable]:
     """Options for other columns are let be, so that those of a whole fit can be reused."""
     parsed = parse_options(options)
+    positions_of(frame, parsed.per_column)
     parsed = replace(parsed, shared=parsed.of(column), per_column={})
     table, census = _count_one(frame, column, label, options.get("weights"))
     return start_job(census, [column], {}, parsed), table

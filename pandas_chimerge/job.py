@@ -1,15 +1,16 @@
 """One fit, once its label is known: the steps that every entry point shares."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from pandas_chimerge.bins.build import fit_bins, merge_history
+from pandas_chimerge.bins.build import fit_bins
 from pandas_chimerge.bins.edges import given_specials
 from pandas_chimerge.bins.fitted import FittedBins, Label
-from pandas_chimerge.bins.rule import GroupRule, IntervalRule
+from pandas_chimerge.bins.lineup import Lineup
+from pandas_chimerge.bins.rule import GroupRule, IntervalRule, Rule
 from pandas_chimerge.columns.target import Census, check_fit_for_binning
 from pandas_chimerge.columns.values import looks_numeric
 from pandas_chimerge.errors import listing, warn
@@ -23,29 +24,20 @@ class Job:
     options: Options
     whole_counts: bool
 
-    def fit(self, name: Hashable, table: FrequencyTable) -> FittedBins:
-        return fit_bins(name, table, self.label, self.options.of(name), self.whole_counts)
+    def line_up(self, name: Hashable, table: FrequencyTable) -> Lineup:
+        return Lineup.of(table, self.label, self.options.of(name), self.whole_counts)
 
-    def history(
-        self, name: Hashable, table: FrequencyTable, *, to_the_end: bool = False
-    ) -> tuple[pd.DataFrame, float]:
-        options = self.options.of(name)
-        if to_the_end:
-            options = replace(options, min_intervals=1, max_intervals=1)
-        return merge_history(table, self.label, options, self.whole_counts)
+    def fit(self, name: Hashable, table: FrequencyTable) -> FittedBins:
+        return fit_bins(name, self.line_up(name, table), self.label)
 
     def review(self, fitted: Sequence[FittedBins]) -> None:
         """Speak up about what only shows once every column is fitted."""
-        unused: dict[Any, bool] = {}
+        shared = self.options.shared.special_values
+        sharing = [bins for bins in fitted if self.options.of(bins.name).special_values == shared]
+        _check_specials(shared, sharing)
         for bins in fitted:
-            for special in self.options.of(bins.name).special_values:
-                unused[special] = unused.get(special, True) and not _has_special(bins, special)
-        if never := [special for special, is_unused in unused.items() if is_unused]:
-            raise TypeError(
-                f"special_values has {listing(never)}, which no column of "
-                f"{listing([bins.name for bins in fitted])} can hold; give it as a value of the "
-                "column's own type, such as a number or a pd.Timestamp."
-            )
+            if (own := self.options.of(bins.name).special_values) != shared:
+                _check_specials(own, [bins])
         for bins in fitted:
             if isinstance(bins.rule, GroupRule) and looks_numeric(
                 [category for group in bins.rule.groups for category in group]
@@ -75,7 +67,7 @@ def start_job(
     classes = tuple(census.classes.tolist())
     event = _event(classes, census.classes.name, options.pos_label)
     label = Label(census.classes.name, classes, event, census.weights_name)
-    for column_options in {id(own): own for own in map(options.of, names)}.values():
+    for column_options in map(options.of, names):
         _check_monotonic(column_options, label, options.pos_label)
     return Job(label, options, census.whole_counts)
 
@@ -83,7 +75,7 @@ def start_job(
 def _event(classes: tuple[Any, ...], name: Hashable, pos_label: Hashable) -> int | None:
     if pos_label is None:
         return 1 if len(classes) == 2 else None
-    if pos_label not in classes:
+    if pos_label is pd.NA or pos_label not in classes:
         raise ValueError(
             f"pos_label={pos_label!r} is not a class of the label {name!r}; "
             f"choose from {listing(classes)}."
@@ -111,7 +103,19 @@ def _check_monotonic(options: ColumnOptions, label: Label, pos_label: Hashable) 
         )
 
 
-def _has_special(bins: FittedBins, special: Any) -> bool:
-    if isinstance(bins.rule, IntervalRule):
-        return bool(given_specials([special], bins.rule.scale)) or not bins.ordinary.any()
-    return special in bins.rule.specials
+def _check_specials(specials: Sequence[Any], fitted: Sequence[FittedBins]) -> None:
+    """Each must be of a type that some column has. One with no values has no type."""
+    typed = [bins for bins in fitted if specials and bins.counts[: bins.rule.missing_code].any()]
+    never = [value for value in specials if not any(_holds(bins.rule, value) for bins in typed)]
+    if typed and never:
+        raise TypeError(
+            f"special_values has {listing(never)}, which no column of "
+            f"{listing([bins.name for bins in typed])} can hold; give it as a value of the "
+            "column's own type, such as a number or a pd.Timestamp."
+        )
+
+
+def _holds(rule: Rule, special: Any) -> bool:
+    if isinstance(rule, IntervalRule):
+        return bool(given_specials([special], rule.scale))
+    return special in rule.specials

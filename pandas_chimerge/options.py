@@ -7,11 +7,10 @@ from math import isfinite
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool, is_hashable, is_list_like, is_scalar
 
-from pandas_chimerge.arrays import Array
+from pandas_chimerge.arrays import Array, plain_value
 from pandas_chimerge.errors import naming
 
 Output: TypeAlias = Literal["interval", "label", "code", "woe"]
@@ -271,11 +270,7 @@ def _values(name: str, values: Any) -> tuple[Any, ...]:
             raise TypeError(f"{name} must hold single values, not {value!r}.")
         if pd.isna(value):
             raise ValueError(f"{name} holds {value!r}; leave it out, as missing has its own bin.")
-    return tuple(_plain(value) for value in listed)
-
-
-def _plain(value: Any) -> Any:
-    return pd.Index([value]).tolist()[0] if isinstance(value, np.generic) else value
+    return tuple(map(plain_value, listed))
 
 
 def _groups(value: Any) -> tuple[tuple[Any, ...], ...]:

@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge.arrays import Array
 from pandas_chimerge.bins.apply import check_output
 from pandas_chimerge.errors import needing_extra
 from pandas_chimerge.fitting import fit
@@ -143,8 +142,15 @@ def _as_frame(X: Any) -> pd.DataFrame:
     return pd.DataFrame(array, columns=getattr(X, "columns", None), copy=False)
 
 
-def _by_position(values: Any, frame: pd.DataFrame) -> "pd.Series[Any] | Array":
-    """A Series keeps its name and its categorical order, but is not aligned."""
-    if isinstance(values, pd.Series) and len(values) == len(frame):
-        return values.set_axis(frame.index)
-    return np.asarray(column_or_1d(values, warn=True))
+def _by_position(values: Any, frame: pd.DataFrame) -> Any:
+    """Not aligned; but a name, a categorical order and missing values are kept."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series):
+        return values.set_axis(frame.index) if len(values) == len(frame) else values.array
+    if isinstance(values, pd.api.extensions.ExtensionArray):
+        return values
+    array = np.asarray(values, object if isinstance(values, list) else None)
+    if array.ndim == 0:
+        return np.full(len(frame), values)
+    return pd.Series(column_or_1d(array, warn=True)).infer_objects().array

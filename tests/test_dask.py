@@ -110,3 +110,23 @@ def test_a_lost_worker_changes_nothing(client, tmp_path):
     whole = pd.concat(noisy(300, seed=seed) for seed in range(12))
     assert result.to_json() == whole.chimerge.fit("y").to_json()
     client.wait_for_workers(2)
+
+
+def test_after_categorize(credit):
+    spread = dd.from_pandas(credit, 4).categorize(["Job"])
+    for names in (["Job"], ["Price", "Job"]):
+        expected = credit.chimerge.fit("Status", columns=names).to_json()
+        assert spread.chimerge.fit("Status", columns=names).to_json() == expected
+
+
+def test_a_special_value_in_one_partition_moves_no_counts():
+    x = np.append(np.random.default_rng(0).normal(size=60_000), [0.0] * 50)
+    frame = pd.DataFrame({"x": x, "y": x > 0})
+    options = {"special_values": [0], "prebins": 2, "max_intervals": 2}
+    table = count_frame(frame, "y", None, None, 1).tables["x"]
+    parsed = ColumnOptions(special_values=(0,), prebins=2)
+    slots = coarse.slots_of(coarse.sketched(table, parsed), parsed)
+    without_it = coarse.snapped(count_frame(frame[:-50], "y", None, None, 1).tables["x"], slots)
+    assert without_it.counts[without_it.values < 0].sum() == np.count_nonzero(x < 0)
+    binning = dd.from_pandas(frame, 6).chimerge.fit("y", **options)["x"]
+    assert binning.table().equals(binning.table(frame))

@@ -85,3 +85,11 @@ def test_the_estimator_holds_no_rows():
     assert len(pickle.dumps(estimator)) < 3_000
     with pytest.raises(ValueError, match="transform"):
         _ = estimator.result_.binned
+
+
+def test_y_keeps_its_categorical_order_and_its_missing_values():
+    X, y = step()[["x"]], pd.Categorical.from_codes(step()["y"], ["good", "bad"])
+    for given in (y, pd.Series(y), pd.DataFrame({"y": y})):
+        assert ChiMergeDiscretizer().fit(X, given).result_.summary()["event"].item() == "bad"
+    with pytest.warns(UserWarning, match="1 row"):
+        assert ChiMergeDiscretizer().fit(X, [np.nan, *y[1:]]).result_["x"].counts.shape == (2, 2)

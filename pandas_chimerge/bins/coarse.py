@@ -8,7 +8,7 @@ from math import isfinite
 
 import numpy as np
 
-from pandas_chimerge.bins.build import rule_without_cuts
+from pandas_chimerge.bins.lineup import rule_without_cuts
 from pandas_chimerge.bins.rule import IntervalRule
 from pandas_chimerge.merging.intervals import Intervals, row_totals
 from pandas_chimerge.merging.prebins import equal_frequency_heads
@@ -36,7 +36,9 @@ def slots_of(sketch: FrequencyTable, options: ColumnOptions) -> IntervalRule | N
     rule = rule_without_cuts(sketch, options.special_values)
     if options.prebins is None or not isinstance(rule, IntervalRule):
         return None
-    return replace(rule, cuts=tuple(filter(isfinite, sketch.values[1:].tolist())))
+    # A special value splits its slot, and must do so even in partitions that lack it.
+    edges = {*sketch.values[1:].tolist(), *(value for value, _ in rule.specials_on(rule.scale))}
+    return replace(rule, cuts=tuple(sorted(filter(isfinite, edges))))
 
 
 def snapped(table: FrequencyTable, slots: IntervalRule | None) -> FrequencyTable:

@@ -40,6 +40,14 @@ class FittedBins:
     def ordinary(self) -> Floats:
         return self.counts[: self.rule.n_bins]
 
+    @property
+    def sizes(self) -> Floats:
+        """Of the ordinary bins, as `min_frequency` sees them: without merged missing values."""
+        sizes: Floats = self.ordinary.sum(axis=1)
+        if self.rule.missing_bin is not None:
+            sizes[self.rule.missing_bin] -= self.n_missing
+        return sizes
+
     @cached_property
     def woe(self) -> Floats:
         """By code."""

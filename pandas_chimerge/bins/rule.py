@@ -117,7 +117,7 @@ class IntervalRule(Rule):
             categories = series.dtype.categories
             if isinstance(categories, pd.IntervalIndex) or categories.tolist() == self.labels:
                 raise TypeError(_ALREADY_BINNED)
-            series = series.astype(object)
+            series = series.astype(categories.dtype if categories.dtype.kind == "f" else object)
         column = read_column(series, exact=self.needs_exact_integers)
         if column.scale.holds == self.scale.holds:
             return column
@@ -165,8 +165,10 @@ class IntervalRule(Rule):
                     found[int(ticks)] = code
                 continue
             found[special] = code
-            for width in {scale.unit, self.scale.unit} - {"float64"}:
-                with np.errstate(over="ignore"):  # float32 stores -999.9 as -999.900024...
+            # float32 stores -999.9 as -999.900024..., which means nothing else in any column.
+            widths = {scale.unit, self.scale.unit, "float64" if special.is_integer() else "float32"}
+            for width in sorted(widths - {"float64"}):
+                with np.errstate(over="ignore"):
                     if isfinite(stored := float(np.dtype(width).type(special))):
                         found.setdefault(stored, code)
         return list(found.items())
@@ -194,6 +196,10 @@ class GroupRule(Rule):
     @cached_property
     def index(self) -> "pd.Index[Any]":
         return pd.Index(self.labels[: self.n_bins])
+
+    def reversed(self) -> "GroupRule":
+        missing_bin = None if self.missing_bin is None else self.n_bins - 1 - self.missing_bin
+        return GroupRule(groups=self.groups[::-1], specials=self.specials, missing_bin=missing_bin)
 
     @cached_property
     def members(self) -> list[tuple[Any, ...]]:

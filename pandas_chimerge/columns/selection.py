@@ -2,13 +2,16 @@
 
 import difflib
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from pandas.api.types import is_hashable, is_list_like
 
 from pandas_chimerge.columns.values import Series, kind_of, looks_numeric
 from pandas_chimerge.errors import listing
+
+# Columns that are the label or the weights (None), or that those seem to come from (with a reason).
+Reserved: TypeAlias = dict[Hashable, str | None]
 
 
 def require_frame(frame: object) -> None:
@@ -48,22 +51,23 @@ def as_names(columns: Any, available: Collection[Hashable]) -> list[Hashable]:
 
 
 def select_columns(
-    frame: pd.DataFrame, columns: Any, reserved: Sequence[Hashable]
+    frame: pd.DataFrame, columns: Any, reserved: Reserved
 ) -> tuple[dict[Hashable, Series], dict[Hashable, str]]:
-    """The columns to bin, and a reason for each of the others that is not `reserved`."""
-    others = [(name, series) for name, series in frame.items() if name not in reserved]
+    """The columns to bin, and a reason for each of the others but the label and the weights."""
+    taken = {name for name, why in reserved.items() if why is None}
+    others = [(name, series) for name, series in frame.items() if name not in taken]
     if columns is None:
-        skipped = {name: why for name, series in others if (why := _why_not_by_default(series))}
-        names = [name for name, _ in others if name not in skipped]
-        if len(others) > len({name for name, _ in others}):
-            names = [name for name, series in others if not _why_not_by_default(series)]
+        reasons = [(name, reserved.get(name) or _why_not_by_default(part)) for name, part in others]
+        skipped = {name: why for name, why in reasons if why}
+        names = [name for name, why in reasons if not why]
     else:
         names = as_names(columns, frame.columns)
         wanted = set(names)
         skipped = {name: "not in columns" for name, _ in others if name not in wanted}
-        for name in wanted.intersection(reserved):
+        if clash := wanted & taken:
             raise ValueError(
-                f"Column {name!r} is the label or the weights; take it out of columns."
+                f"Column {clash.pop()!r} is the label or the weights, so it cannot be binned too; "
+                "choose other columns."
             )
     positions_of(frame, names)
     by_name = dict(others)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from pandas.api.types import is_hashable, is_list_like
 
 from pandas_chimerge.arrays import Array, Floats, Integers
 from pandas_chimerge.columns.scales import is_number_type, sorted_positions
-from pandas_chimerge.columns.selection import column_named, require_frame
-from pandas_chimerge.columns.values import Series, factorize, kind_of, read_column
+from pandas_chimerge.columns.selection import Reserved, column_named, require_frame
+from pandas_chimerge.columns.values import Series, factorize, kind_of, looks_numeric, read_column
 from pandas_chimerge.errors import listing, naming, warn
 
 MOST_CLASSES = 1_000
@@ -35,7 +36,7 @@ class Target:
     census: Census
     rows: list[Integers]  # of each class
     weights: list[Floats] | None  # of those rows
-    reserved: list[Hashable]  # the columns that hold the label and the weights
+    reserved: Reserved
 
 
 def read_target(frame: pd.DataFrame, label: Any, weights: Any) -> Target:
@@ -67,7 +68,7 @@ def read_target(frame: pd.DataFrame, label: Any, weights: Any) -> Target:
         n_labelled=max(n_rows, sum(float(part.sum()) for part in by_class)),
         n_unlabelled=n_weighted - n_rows,
     )
-    return Target(census, rows, by_class, reserved + also_reserved)
+    return Target(census, rows, by_class, also_reserved | reserved)
 
 
 def read_weights(series: Series, labels: "Series | None" = None) -> Floats:
@@ -98,6 +99,7 @@ def add_censuses(censuses: list[Census]) -> Census:
     classes = filled[0].append(filled[1:]).unique() if filled else censuses[0].classes
     with _naming(classes.name):
         _refuse_too_many(len(classes))
+        _refuse_mixed_reading(filled)
     return Census(
         classes.take(_class_order(classes)),
         censuses[0].weights_name,
@@ -135,15 +137,20 @@ def _is_whole(weights: Floats) -> bool:
     return np.array_equal(weights, np.rint(weights))
 
 
-def _per_row(frame: pd.DataFrame, given: Any, option: str) -> tuple[Series, list[Hashable]]:
-    """A value for each row of the frame, and the column that they are, if any."""
+def _per_row(frame: pd.DataFrame, given: Any, option: str) -> tuple[Series, Reserved]:
+    """A value for each row of the frame, and the column that they come from, if any."""
     require_frame(frame)
     if isinstance(given, pd.Series):
-        series = _aligned(given, frame.index, option)
-        is_column = given.name in frame.columns.tolist() and series.equals(frame[given.name])
-        return series, [given.name] if is_column else []
+        series = aligned(given, frame.index, option)
+        if given.name is None or given.name not in frame.columns.tolist():
+            return series, {}
+        if series.equals(frame[given.name]):
+            return series, {given.name: None}
+        # Such as frame["delay"] > 15. That name must not stand for it in other frames.
+        why = f"the {option} Series has its name, so may derive from it: name it in columns"
+        return series.rename(None), {given.name: why}
     if is_hashable(given) and (isinstance(given, tuple) or not is_list_like(given)):
-        return column_named(frame, given), [given]
+        return column_named(frame, given), {given: None}
     if isinstance(given, dict | set) or getattr(given, "ndim", 1) != 1:
         raise TypeError(f"{option} must be the name of a column, a Series or a 1-D array.")
     series = pd.Series(given)
@@ -152,10 +159,10 @@ def _per_row(frame: pd.DataFrame, given: Any, option: str) -> tuple[Series, list
             f"{option} has {len(series)} values for {len(frame)} rows; give one for each row, "
             "or the name of a column."
         )
-    return series, []
+    return series, {}
 
 
-def _aligned(series: Series, index: "pd.Index[Any]", option: str) -> Series:
+def aligned(series: Series, index: "pd.Index[Any]", option: str) -> Series:
     if series.index.equals(index):
         return series
     name = option if series.name is None else f"{option} {series.name!r}"
@@ -199,6 +206,17 @@ def _class_order(classes: "pd.Index[Any]") -> Array:
     if isinstance(classes, pd.CategoricalIndex):
         return np.argsort(classes.codes)
     return np.array(sorted_positions(classes.tolist()), np.intp)
+
+
+def _refuse_mixed_reading(chunks: "list[pd.Index[Any]]") -> None:
+    """A reader that meets one word in a chunk makes 0 into "0" throughout that chunk."""
+    texts = [[value for value in classes if isinstance(value, str)] for classes in chunks]
+    for text in () if all(texts) else chain(*texts):
+        if looks_numeric([text]) or text.lower() in ("true", "false"):
+            raise TypeError(
+                f"the label is text such as {text!r} in one chunk, but not in another; "
+                "give the reader one dtype for it."
+            )
 
 
 def _refuse_too_many(n_classes: int) -> None:

@@ -2,7 +2,9 @@
 
 import datetime as dt
 import re
+import sys
 from collections.abc import Sequence
+from math import inf
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -88,7 +90,8 @@ def factorize(series: Series) -> "tuple[Array, pd.Index[Any]]":
 def on_scale(value: Any, scale: Scale) -> Any:
     """A user's value as a float or a Fraction of ticks; None if it is of another kind."""
     if scale.kind == "number":
-        return float(value) + 0.0 if is_number_type(type(value)) else None
+        is_number = is_number_type(type(value)) and not sys.float_info.max < abs(value) < inf
+        return float(value) + 0.0 if is_number else None
     column = read_column(pd.Series(object_array([value]), dtype=object), exact=False)
     if column.scale.holds != scale.holds:
         return None
@@ -154,20 +157,18 @@ def _read_times(series: Series, kind: Kind) -> Column:
 
 
 def _objects_to_times(series: Series, kind: Kind) -> Series:
-    present = series.dropna().drop_duplicates()
-    zones = {getattr(value, "tzinfo", None) for value in present}
-    if None in zones and len(zones) > 1:
+    box = pd.Timestamp if kind == "datetime" else pd.Timedelta
+    present = [box(value) for value in series.dropna().drop_duplicates()]
+    zones = {str(zone): zone for zone in (getattr(value, "tzinfo", None) for value in present)}
+    if "None" in zones and len(zones) > 1:
         raise ValueError("it mixes dates with and without a time zone; use tz_localize on those.")
     # Microseconds reach the year 9999, a usual stand-in for "never".
-    unit: Any = (
-        "ns"
-        if any(getattr(v, "nanosecond", getattr(v, "nanoseconds", 0)) for v in present)
-        else "us"
-    )
+    needs_nanoseconds = any(value.unit == "ns" and value.value % 1_000 for value in present)
+    unit: Any = "ns" if needs_nanoseconds else "us"
     series = series.where(series.notna(), None)
-    if None in zones:
+    if "None" in zones:
         return series.astype(np.dtype(f"{kind}64[{unit}]"))
-    zone = zones.pop() if len(zones) == 1 else dt.UTC
+    zone = zones.popitem()[1] if len(zones) == 1 else dt.UTC
     return series.astype(pd.DatetimeTZDtype(unit, zone))
 
 

@@ -1,5 +1,6 @@
 """The bin rule as a SELECT. `sql_dialects` has what differs between engines."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -18,6 +19,14 @@ def to_sql(fitted: Sequence[FittedBins], table: str, output: str, dialect: str) 
     parts = table.split(".") if isinstance(table, str) else []
     if not (1 <= len(parts) <= 3 and all(parts)):
         raise ValueError(f"table must be a name such as 'loans' or 'risk.loans', not {table!r}.")
+
+    spellings = Counter(
+        str(b.name) if dialect == "postgres" else str(b.name).lower() for b in fitted
+    )
+    if clashes := [name for name, count in spellings.items() if count > 1]:
+        raise ValueError(
+            f"Several columns are all called {clashes[0]!r} in {dialect}; rename them, and refit."
+        )
 
     name, schema, catalog = [*parts[::-1], "", ""][:3]
     selected = []
@@ -55,7 +64,7 @@ def _interval_branches(
     if rule.scale.is_time:
         scale = dialect.time_scale(rule.scale, rule.cuts + rule.specials)
         value = dialect.time_column(column, scale)
-        yield column.is_(exp.null()), rule.code_of_missing
+        yield dialect.is_missing_time(column, scale), rule.code_of_missing
     else:
         scale, value = rule.scale, dialect.as_double(column)
         yield dialect.is_null_or_nan(column), rule.code_of_missing

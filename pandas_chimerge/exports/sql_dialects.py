@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from sqlglot import exp, parse_one
 
-from pandas_chimerge.columns.scales import NANOSECONDS, Scale
+from pandas_chimerge.arrays import plain_value
+from pandas_chimerge.columns.scales import LAST_TICK, NANOSECONDS, Scale
 
 Sql: TypeAlias = exp.Expr
 
@@ -21,9 +22,7 @@ class Dialect:
     naive_timestamp = "TIMESTAMP"
 
     def constant(self, value: Any) -> Sql:
-        if isinstance(value, np.generic):
-            value = value.item()
-        match value:
+        match value := plain_value(value):
             case bool():
                 return exp.Boolean(this=value)
             case int() | Decimal():
@@ -61,6 +60,9 @@ class Dialect:
         return exp.or_(
             column.is_(exp.null()), self.as_double(column).eq(self.typed("NaN", "DOUBLE"))
         )
+
+    def is_missing_time(self, column: Sql, scale: Scale) -> Sql:
+        return column.is_(exp.null())
 
     def time_scale(self, scale: Scale, edges: Sequence[int]) -> Scale:
         """The scale of this engine's times."""
@@ -130,6 +132,11 @@ class SQLite(Dialect):
         return number
 
     def is_null_or_nan(self, column: Sql) -> Sql:
+        return column.is_(exp.null())
+
+    def is_missing_time(self, column: Sql, scale: Scale) -> Sql:
+        if scale.kind == "timedelta":  # pandas writes NaT as the lowest integer
+            return exp.or_(column.is_(exp.null()), column < -LAST_TICK)
         return column.is_(exp.null())
 
     def time_scale(self, scale: Scale, edges: Sequence[int]) -> Scale:

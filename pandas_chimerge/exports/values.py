@@ -10,6 +10,8 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
+from pandas_chimerge.arrays import plain_value
+
 # Subclasses come before their bases: a Timestamp is a datetime, which is a date.
 _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "int": (int, str, int),
@@ -54,10 +56,7 @@ _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 
 def encode(value: Any) -> Any:
     """A type with no tag is left as it is: pickle takes it, and JSON refuses it."""
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        value = pd.Index([value])[0]
-    elif isinstance(value, np.generic):
-        value = value.item()
+    value = plain_value(value)
     # Readers in other languages round integers beyond 2**53.
     if (isinstance(value, int) and abs(value) <= 2**53) or (
         isinstance(value, float) and isfinite(value)

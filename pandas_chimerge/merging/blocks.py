@@ -13,19 +13,23 @@ from pandas_chimerge.merging.chimerge import MergeRules, Merges
 from pandas_chimerge.merging.intervals import Intervals
 from pandas_chimerge.merging.score import neighbour_scores
 
+# These were tuned by timing, and affect nothing else.
 _BLOCK = 16_384  # intervals
 _WORTH_BLOCKS = 450_000  # intervals; a shorter table is mostly in cache anyway
+_LEAST_GAIN = 0.25  # the share of the intervals that a round must merge to earn another
+_MOST_REDONE = 0.25  # the share of the work that broken borders may waste
+_LEVEL_TO_BORDERS = 0.35  # a level this far below the borders' scores seldom breaks one
 _MOST_PAIRS_CHECKED = 20_000
 
 
-def merge(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
+def merge_quickly(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
     """`chimerge.merge`, only faster. A log needs the merges in their true order."""
     while log is None and intervals.size > _WORTH_BLOCKS:
         shorter = _merge_in_blocks(intervals, rules)
         if shorter is None:
             break
         intervals, was = shorter, intervals.size
-        if intervals.size > 0.75 * was:
+        if intervals.size > (1 - _LEAST_GAIN) * was:
             break
     return chimerge.merge(intervals, rules, log)
 
@@ -53,7 +57,7 @@ def _merge_in_blocks(intervals: Intervals, rules: MergeRules) -> Intervals | Non
                 break
             start = done.pop().starts[0]
             n_redone += end - start
-            if n_redone > end // 4 + 5 * _BLOCK:
+            if n_redone > _MOST_REDONE * (end + 20 * _BLOCK):
                 return None
         done.append(block)
         start = end
@@ -78,10 +82,10 @@ def _borders_and_level(intervals: Intervals, rules: MergeRules) -> tuple[list[in
     log: list[Merges] = []
     chimerge.merge(Intervals.of_rows(middle.copy()), to_a_quarter, log)
     scores = np.concatenate([merges.scores for merges in log])
-    level = float(min(scores.max(), 0.35 * np.median(strengths)))
-    if rules.max_intervals > intervals.size // 100:
+    level = float(min(scores.max(), _LEVEL_TO_BORDERS * np.median(strengths)))
+    if rules.max_intervals > intervals.size // 100:  # near enough to overshoot
         level = min(level, rules.threshold)
-    return borders, level if np.mean(np.maximum.accumulate(scores) < level) > 0.3 else 0.0
+    return borders, level if np.mean(np.maximum.accumulate(scores) < level) > _LEAST_GAIN else 0.0
 
 
 def _border_held(below: Floats, above: Floats, rules: MergeRules) -> bool:

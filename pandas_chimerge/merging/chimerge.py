@@ -28,7 +28,7 @@ class MergeRules(NamedTuple):
     max_intervals: int
     threshold: float
     all_ties: bool
-    undersized: float = 0.0  # if set, only pairs with an interval smaller than this may merge
+    min_size: float = 0.0  # if set, only pairs with an interval smaller than this may merge
 
 
 class Merges(NamedTuple):
@@ -37,6 +37,7 @@ class Merges(NamedTuple):
     starts: Integers  # the row of the table at which the upper interval began
     scores: Floats
     opens_step: Array  # False where a merge shares its step with the one before
+    n_before: int  # the intervals before the first of these merges
 
 
 def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
@@ -52,7 +53,7 @@ def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | Non
     if log is not None:
         starts = intervals.starts[~is_head]
         opens_step = (np.arange(len(starts)) == 0) | (not rules.all_ties)
-        log.append(Merges(starts, np.zeros(len(starts)), opens_step))
+        log.append(Merges(starts, np.zeros(len(starts)), opens_step, intervals.size))
     return intervals.pooled(np.flatnonzero(is_head))
 
 
@@ -72,13 +73,13 @@ def _merge_until(
 ) -> Intervals:
     size, logged = intervals.size, 0 if log is None else intervals.size
     previous = np.arange(-1, size, dtype=np.int32)
-    merges = Merges(np.empty(size, np.int32), np.empty(logged), np.zeros(logged, np.bool_))
+    merges = Merges(np.empty(size, np.int32), np.empty(logged), np.zeros(logged, np.bool_), size)
     done = _merge_lowest_pairs(
         intervals.counts, previous, previous + 2, Tournament.empty(size), rules, pause_at, merges
     )
     if log is not None:
         starts = intervals.starts[merges.starts[:done]]
-        log.append(Merges(starts, merges.scores[:done], merges.opens_step[:done]))
+        log.append(Merges(starts, merges.scores[:done], merges.opens_step[:done], size))
     survivors = np.flatnonzero(previous[:size] != _MERGED)
     return Intervals(intervals.starts.take(survivors), intervals.counts.take(survivors, axis=0))
 
@@ -143,6 +144,6 @@ def _merge_lowest_pairs(
 def _pair_score(counts: Floats, lower: int, upper: int, rules: MergeRules) -> float:
     if lower < 0:
         return inf
-    if rules.undersized and min(size_of(counts, lower), size_of(counts, upper)) >= rules.undersized:
+    if rules.min_size and min(size_of(counts, lower), size_of(counts, upper)) >= rules.min_size:
         return inf
     return chi_square(counts, lower, upper, rules.scoring)

@@ -19,7 +19,7 @@ from pandas_chimerge.options import ColumnOptions
 class Limits:
     options: ColumnOptions
     rules: MergeRules
-    smallest: float  # the least that an interval may hold
+    min_size: float  # the least that an interval may hold
     shapes: tuple[str | None, ...]  # the event rate must take one of these
     event: int
 
@@ -36,13 +36,15 @@ class Limits:
             threshold=round_to(min(threshold, 1e200), scoring.resolution),
             all_ties=options.ties == "all",
         )
-        smallest = options.min_frequency or 0
-        if isinstance(smallest, float):
-            smallest *= float(np.sum(counts))
+        min_size = options.min_frequency or 0
+        if isinstance(min_size, float):
+            min_size *= float(np.sum(counts))
         shape = options.monotonic
         shapes = ("increasing", "decreasing") if shape == "auto" else (shape,)
-        # The margin is for rounding: 0.07 * 100 is a little over 7.
-        return cls(options, rules, smallest * (1 - 1e-13), shapes, event)
+        # The margin is for rounding: 0.07 * 100 is a little over 7, and sums of weights drift.
+        return cls(
+            options, rules, min_size * (1 - (1e-14 if scoring.is_exact else 1e-9)), shapes, event
+        )
 
     def broken_by(self, counts: Floats) -> str | None:
         """The name of an option that bins with these counts do not meet."""
@@ -50,7 +52,7 @@ class Limits:
             return "max_intervals"
         if len(counts) < self.rules.min_intervals:
             return "min_intervals"
-        if self.smallest and row_totals(counts).min() < self.smallest:
+        if self.min_size and row_totals(counts).min() < self.min_size:
             return "min_frequency"
         return None if self.shape_holds(counts) else "monotonic"
 

@@ -9,7 +9,12 @@ from pandas_chimerge.merging.intervals import row_totals
 def without_class_names(counts: Floats) -> Floats:
     """The classes that occur, in an order that depends only on their counts."""
     columns = [column for column in counts.T if column.any()]
-    return np.column_stack(sorted(columns, key=lambda column: column.astype(">f8").tobytes()))
+    return np.column_stack(sorted(columns, key=_sorting_key))
+
+
+def _sorting_key(column: Floats) -> bytes:
+    # Rounded first, so that the last bits of sums of weights seldom count.
+    return column.astype(">f4").tobytes() + column.astype(">f8").tobytes()
 
 
 def order_by_profile(counts: Floats, depth: int = 3) -> Integers:
@@ -40,7 +45,9 @@ def order_by_profile(counts: Floats, depth: int = 3) -> Integers:
 def _first_axis(shares: Floats, sizes: Floats) -> Floats:
     base = sizes @ shares / sizes.sum()
     deviations = (shares - base) / np.sqrt(base)
-    axis = np.linalg.eigh(deviations.T @ (deviations * sizes[:, None])).eigenvectors[:, -1]
-    positions: Floats = np.round(deviations @ axis, 10)
-    # An axis has no sign of its own.
-    return -positions if -positions.min() > positions.max() else positions
+    inertias, axes = np.linalg.eigh(deviations.T @ (deviations * sizes[:, None]))
+    # An axis has no sign of its own, and several may tie. Take the one nearest a fixed direction.
+    best = axes[:, inertias >= inertias[-1] * (1 - 1e-9)]
+    axis = best @ (best.T @ np.log(np.arange(len(base)) + np.pi))
+    positions: Floats = np.round(deviations @ axis / np.linalg.norm(axis), 10)
+    return positions

@@ -19,18 +19,19 @@ class Scoring(NamedTuple):
     min_expected: float
     resolution: float  # scores that agree to this relative precision are ties
     noise: float  # class shares that agree to this relative precision are equal
+    is_exact: bool  # whether each score must round just as its exact value does
 
     @classmethod
     def of(cls, min_expected: float, *, whole_counts: bool) -> Self:
         # Sums of fractional weights are themselves rounded, so they get more slack.
         if whole_counts:
-            return cls(float(min_expected), 2.0**-40, 0.0)
-        return cls(float(min_expected), 2.0**-32, 2.0**-40)
+            return cls(float(min_expected), 2.0**-40, 0.0, is_exact=True)
+        return cls(float(min_expected), 2.0**-32, 2.0**-40, is_exact=False)
 
     @classmethod
     def unrounded(cls, min_expected: float) -> Self:
         """For reports, in which nothing is compared."""
-        return cls(float(min_expected), 2.0**-52, 2.0**-52)
+        return cls(float(min_expected), 2.0**-52, 0.0, is_exact=False)
 
 
 @inlined
@@ -62,7 +63,7 @@ def chi_square(counts: Floats, lower: int, upper: int, scoring: Scoring) -> floa
     # Float error must not decide which way a score rounds, or two equal scores could part.
     error = score * (counts.shape[1] + 12) * 2.0**-53
     rounded = round_to(score + error, scoring.resolution)
-    if scoring.noise == 0 and (
+    if scoring.is_exact and (
         rounded != round_to(score - error, scoring.resolution)
         or lower_size * upper_size > _EXACT_UP_TO
     ):
@@ -84,7 +85,7 @@ def mark_unlike_previous(counts: Floats, scoring: Scoring, is_unlike: Mask) -> N
         for label in range(counts.shape[1]):
             below, above = counts[upper - 1, label], counts[upper, label]
             gaps += abs(_gap(below * upper_size, above * lower_size, scoring))
-        if scoring.noise == 0 and lower_size * upper_size > _EXACT_UP_TO:
+        if scoring.is_exact and lower_size * upper_size > _EXACT_UP_TO:
             gaps = _precise_chi_square(counts, upper - 1, upper, 1e-100)
         is_unlike[upper] = gaps > 0
 

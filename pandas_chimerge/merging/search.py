@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pandas_chimerge.arrays import Floats, Integers
-from pandas_chimerge.merging.blocks import merge
+from pandas_chimerge.merging.blocks import merge_quickly
 from pandas_chimerge.merging.chimerge import merge_alike
 from pandas_chimerge.merging.intervals import Intervals, row_totals
 from pandas_chimerge.merging.limits import Limits
@@ -23,7 +23,7 @@ def search(
     """The bins of highest total `worth` within the limits, for each shape that can be met."""
     slots = _candidates(rows, limits)
     sizes = span_sums(row_totals(slots.counts))
-    gains = np.where(sizes >= limits.smallest, worth(without_class_names(slots.counts)), -np.inf)
+    gains = np.where(sizes >= limits.min_size, worth(without_class_names(slots.counts)), -np.inf)
     found = {}
     for name in limits.shapes:
         shape = None
@@ -45,20 +45,20 @@ def _candidates(rows: Intervals, limits: Limits) -> Intervals:
     starts = [rows.starts[equal_frequency_heads(sizes, _CANDIDATES)]]
     if (fewest := limits.rules.min_intervals) > 1:
         # The limits may leave little room, so add cuts that are known to meet each of them.
-        starts.append(rows.starts[_tightest_heads(sizes, limits.smallest, fewest)])
+        starts.append(rows.starts[_tightest_heads(sizes, limits.min_size, fewest)])
         to_fewest = rules._replace(min_intervals=fewest, max_intervals=fewest)
         for shape in filter(None, limits.shapes):
             starts.append(
-                merge(pool_to_shape(distinct, limits.event, shape), to_fewest, None).starts
+                merge_quickly(pool_to_shape(distinct, limits.event, shape), to_fewest, None).starts
             )
-    starts.append(merge(distinct, rules, None).starts)
+    starts.append(merge_quickly(distinct, rules, None).starts)
     return rows.pooled(np.searchsorted(rows.starts, np.unique(np.concatenate(starts))))
 
 
-def _tightest_heads(sizes: Floats, smallest: float, n_intervals: int) -> Integers:
+def _tightest_heads(sizes: Floats, min_size: float, n_intervals: int) -> Integers:
     """From the left, intervals that are each just large enough."""
     below = np.append(0.0, np.cumsum(sizes))
     heads = [0]
     while len(heads) < n_intervals and heads[-1] < len(sizes):
-        heads.append(max(int(np.searchsorted(below, below[heads[-1]] + smallest)), heads[-1] + 1))
+        heads.append(max(int(np.searchsorted(below, below[heads[-1]] + min_size)), heads[-1] + 1))
     return np.array([head for head in heads if head < len(sizes)])

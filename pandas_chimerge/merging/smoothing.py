@@ -15,6 +15,7 @@ from pandas_chimerge.merging.partition import span_sums
 _PRIOR_ROWS = np.array([2.0, 12.0, 72.0])  # how firmly a flat stretch is drawn to the base rates
 _EXPECTED_JUMPS = 2.0
 _N_DRIFT_SPEEDS = 14
+_MOST_ROWS = 1e9
 
 
 class _Estimate(NamedTuple):
@@ -24,12 +25,15 @@ class _Estimate(NamedTuple):
 
 def smoothed(counts: Floats) -> Floats:
     """The counts to expect from another sample of the same size."""
+    # Past this, there is no noise left to take out, and the log weights would lose their digits.
+    shrink = min(1.0, _MOST_ROWS / counts.sum())
+    counts = counts * shrink
     sizes = row_totals(counts)
     base = counts.sum(axis=0) / sizes.sum()
     # Distance is measured in rows, not in values, so any increasing rescaling gives the same bins.
     gaps = np.maximum((sizes[:-1] + sizes[1:]) / (2 * sizes.sum()), 1e-6)
     models = [_drifting(counts, sizes, base, gaps), _jumping(counts, sizes, base, gaps)]
-    return _average(models).shares * sizes[:, None]
+    return _average(models).shares * sizes[:, None] / shrink
 
 
 def _average(models: list[_Estimate]) -> _Estimate:

@@ -67,7 +67,7 @@ def binning_html(bins: FittedBins) -> str:
     table, label = bin_table(bins, bins.counts), bins.label
     figures, codes = table.to_numpy(np.float64), codes_to_show(bins, bins.counts)
     n_classes = len(label.classes)
-    shares = ratio(bins.counts.sum(axis=1), bins.ordinary.sum())
+    shares = ratio(bins.sizes, bins.sizes.sum())
     peaks = np.fmax.reduce(np.abs(figures), axis=0)
 
     def row(at: int) -> str:
@@ -113,7 +113,7 @@ def binning_html(bins: FittedBins) -> str:
         parts.append(_legend(label.classes))
     parts.append(_table(header, rows, f'<tr><td class="text">Total</td>{"".join(footer)}</tr>'))
     parts += [f'<p class="quiet">{_text(note)}</p>' for note in notes(bins)]
-    if any(map(_is_tiny, shares[: bins.rule.n_bins])):
+    if any(map(_is_tiny, shares)):
         parts.append(_tiny_note("A marked bin has"))
     return _page(parts)
 

@@ -10,9 +10,9 @@ from pandas_chimerge.arrays import Array, Floats, Integers
 from pandas_chimerge.bins.apply import codes_of
 from pandas_chimerge.bins.fitted import FittedBins, Label, as_counted, compare_shares
 from pandas_chimerge.bins.names import distinct
-from pandas_chimerge.columns.scales import object_array
+from pandas_chimerge.columns.scales import object_array, sorts_of
 from pandas_chimerge.columns.selection import column_named, positions_of, require_frame
-from pandas_chimerge.columns.target import read_target, read_weights, warn_of_unlabelled
+from pandas_chimerge.columns.target import aligned, read_target, read_weights, warn_of_unlabelled
 from pandas_chimerge.errors import listing
 from pandas_chimerge.merging.score import table_chi_square
 from pandas_chimerge.tables.frequency import count_codes
@@ -50,12 +50,16 @@ def codes_to_show(bins: FittedBins, counts: Floats) -> Integers:
 def count_other_rows(bins: FittedBins, data: pd.DataFrame, label: Any) -> Floats:
     """Counts by code and class, as in the fit."""
     if label is None and bins.label.name is None:
-        raise ValueError("The label of the fit had no name; pass that of these rows as label=.")
+        raise ValueError(
+            "The label of the fit was not a column; pass that of these rows as label=."
+        )
     target = read_target(data, bins.label.name if label is None else label, _weights_in(data, bins))
     warn_of_unlabelled(target.census)
     position = {value: at for at, value in enumerate(bins.label.classes)}
     present = target.census.classes.tolist()
-    if unknown := [value for value in present if value not in position]:
+    # True equals 1, but a label of booleans may well have been made as `column == 0`.
+    is_recoded = label is None and not sorts_of(present) <= sorts_of(position)
+    if unknown := [value for value in present if is_recoded or value not in position]:
         raise ValueError(
             f"The label {bins.label.name!r} has classes that the fit lacked: {listing(unknown)}. "
             f"Leave out those rows, or map them to {listing(bins.label.classes)}."
@@ -71,7 +75,7 @@ def summary(fitted: Sequence[FittedBins]) -> pd.DataFrame:
 
 
 def figures_of(bins: FittedBins) -> dict[str, Any]:
-    counts, label, sizes = bins.counts, bins.label, bins.ordinary.sum(axis=1)
+    counts, label, sizes = bins.counts, bins.label, bins.sizes
     chi2, total = table_chi_square(counts), counts.sum()
     freedom = min(np.count_nonzero(counts.any(axis=axis)) for axis in (0, 1)) - 1
     figures = {
@@ -151,7 +155,9 @@ def _periods(new: pd.DataFrame, by: Any) -> "tuple[list[Array | slice], pd.Index
     """The rows of each period, and the periods."""
     if by is None:
         return [slice(None)], pd.RangeIndex(1)
-    if isinstance(by, str) and by not in new.index.names:
+    if isinstance(by, pd.Series):
+        by = aligned(by, new.index, "periods")
+    elif isinstance(by, str | int) and by not in new.index.names:
         positions_of(new, [by])
     # Row numbers travel in a column, as ngroup() and indices are in another order under a Grouper.
     number: Any = object()

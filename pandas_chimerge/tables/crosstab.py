@@ -1,6 +1,7 @@
 """Frequency tables to and from the shape that pd.crosstab gives."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -74,19 +75,24 @@ def _read_counts(crosstab: pd.DataFrame) -> Floats:
 
 
 def _refuse_margins(crosstab: pd.DataFrame, counts: Floats) -> None:
-    """A margin is a last row or column that sums the others, and is named unlike them."""
-    if counts.size == 0:
-        return
-    last_names = crosstab.index[-1], crosstab.columns[-1]
-    for names, lines in ((crosstab.index, counts), (crosstab.columns, counts.T)):
-        last = names[-1]
-        is_named_as_total = isinstance(last, str) and (
-            last.lower() in ("all", "total", "sum")
-            or last_names[0] == last_names[1]
-            or not isinstance(names[0], str)
-        )
-        if is_named_as_total and np.allclose(lines[-1], lines[:-1].sum(axis=0), rtol=1e-9, atol=0):
-            raise ValueError(
-                f"{last!r} in the table is a margin: it sums the others. Drop it, or call "
-                "pd.crosstab without margins=True."
-            )
+    """A margin is a row or column that sums the others and is named as a total or unlike them."""
+    on_both_axes = set(crosstab.columns).intersection(_texts(crosstab.index))
+    for axis, lines in ((crosstab.index, counts), (crosstab.columns, counts.T)):
+        texts = _texts(axis)
+        for name, at in texts.items():
+            is_named_total = name.lower() in ("all", "sum") or "total" in name.lower()
+            is_odd_one_out = len(texts) == 1 < len(axis)
+            if (is_named_total and is_odd_one_out) or (
+                (is_named_total or is_odd_one_out or name in on_both_axes)
+                and np.allclose(2 * lines[at], lines.sum(axis=0), rtol=1e-9, atol=0)
+            ):
+                raise ValueError(
+                    f"{name!r} in the table is a margin, which totals the others; drop it, or call "
+                    "pd.crosstab without margins=True."
+                )
+
+
+def _texts(axis: "pd.Index[Any]") -> dict[str, int]:
+    if axis.dtype.kind in "iufmM":
+        return {}
+    return {name: at for at, name in enumerate(axis.tolist()) if isinstance(name, str)}

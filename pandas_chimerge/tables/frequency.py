@@ -10,8 +10,8 @@ from pandas_chimerge.arrays import Array, Floats
 from pandas_chimerge.columns.scales import Scale, object_array
 from pandas_chimerge.columns.target import Target
 from pandas_chimerge.columns.values import Column
-from pandas_chimerge.merging.interleave import interleave
 from pandas_chimerge.merging.intervals import row_totals
+from pandas_chimerge.tables.interleave import interleave
 
 MOST_CELLS = 500_000_000
 

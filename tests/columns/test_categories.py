@@ -112,3 +112,22 @@ def test_numbers_against_text_groups_are_an_error():
 def test_lists_cannot_be_counted():
     with pytest.raises(TypeError, match=r"'x'.*astype\(str\)"):
         fit(step([[at] for at in range(20)], object))
+
+
+def test_class_names_do_not_choose_the_group_for_missing():
+    frame = with_rows(step(["a"] * 10 + ["b"] * 10), None, [0, 1] * 3)
+    one, other = (fit(rows, missing="merge") for rows in (frame, frame.assign(y=1 - frame["y"])))
+    assert one.binned["x"].tolist() == other.binned["x"].tolist()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_row_order_changes_no_group_when_axes_tie(seed):
+    random = np.random.default_rng(seed)
+    x = random.integers(0, 12, 300)
+    frame = pd.DataFrame({"x": pd.Categorical(x), "y": x // 3, "w": random.random(300)})
+    one, other = (fit(rows, weights="w", max_intervals=3) for rows in (frame, frame[::-1]))
+    assert one.groups == other.groups
+
+
+def test_given_groups_fit_a_column_with_no_values():
+    assert fit(step().assign(x=np.nan), groups=[["a"], ["b"]]).groups["x"] == [["a"], ["b"]]

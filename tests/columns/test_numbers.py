@@ -170,3 +170,21 @@ def test_complex_numbers_are_skipped_or_refused():
     assert "complex" in frame.chimerge.fit("y").skipped["z"]
     with pytest.raises(TypeError, match=r"'z'.*complex"):
         frame.chimerge.fit("y", columns=["z"])
+
+
+def test_infinity_is_counted_where_given_cuts_put_it():
+    frame = with_rows(step(), np.inf, [0, 1])
+    assert frame.chimerge.fit("y", cuts=[50])["x"].table()["count"].tolist() == [200, 2]
+
+
+@pytest.mark.parametrize("dtypes", [["float32"], ["float32", "category"], ["float32", "float64"]])
+def test_a_fractional_special_value_is_found_after_a_trip_through_float32(dtypes):
+    new = pd.DataFrame({"x": [-999.9]})
+    for dtype in dtypes:
+        new = new.astype(dtype)
+    assert codes(step().chimerge.fit("y", special_values=[-999.9]), new) == [2]
+
+
+def test_an_empty_column_hides_no_special_value_of_the_wrong_type():
+    with pytest.raises(TypeError, match="'-999'"):
+        step().assign(z=np.nan).chimerge.fit("y", special_values=["-999"])

@@ -112,3 +112,15 @@ def test_rows_of_no_weight_are_absent():
 def test_bad_weights(weight):
     with pytest.raises((TypeError, ValueError), match=r"'w'.*weights"):
         step().assign(w=[weight] + [1] * 199).chimerge.fit("y", weights="w")
+
+
+def test_a_label_made_from_a_column_neither_leaks_nor_is_taken_for_it():
+    frame = step().assign(w=lambda rows: rows["x"] + 1)
+    result = frame.chimerge.fit(1 - frame["y"], weights=1 / frame["w"])
+    assert list(result) == ["x"]
+    assert "may derive from it" in result.skipped["y"]
+    with pytest.raises(ValueError, match="label="):
+        result["x"].table(frame)
+    assert result.psi(frame).equals(result.psi(frame.drop(columns="w")))
+    with pytest.raises(ValueError, match="classes that the fit lacked"):
+        frame[["x"]].chimerge.fit(frame["y"] == 0)["x"].table(frame)

@@ -1,5 +1,7 @@
 import datetime as dt
 
+import dateutil.tz
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -85,3 +87,12 @@ def test_own_cuts_must_be_times():
     for option in ("cuts", "special_values"):
         with pytest.raises(TypeError, match="'x'"):
             fit(step(DAYS), **{option: ["2020-03-05"]})
+
+
+def test_objects_keep_their_nanoseconds_and_dateutil_zones():
+    assert (
+        codes(fit(frame := step([np.datetime64(at, "ns") for at in range(20)], object)), frame)
+        == HALVES
+    )
+    times = DAYS.tz_localize(dateutil.tz.gettz("America/Chicago"))
+    assert fit(step(times), cuts=[times[4]])["x"].counts.sum(axis=1).tolist() == [40, 160]

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import warnings
 from contextlib import closing, contextmanager
 
 import duckdb
@@ -23,12 +24,9 @@ def to_arrow(frame):
 def sqlite():
     def run(frame, table, query):
         with closing(sqlite3.connect(":memory:")) as connection:
-            spans = frame.select_dtypes("timedelta")
-            ticks = {
-                name: span.astype("int64").astype("Int64").mask(span.isna())
-                for name, span in spans.items()
-            }
-            frame.assign(**ticks).to_sql(table, connection, index=False)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "the 'timedelta' type is not supported")
+                frame.to_sql(table, connection, index=False)
             return connection.execute(query).fetchall()
 
     yield run

@@ -127,3 +127,8 @@ def test_a_schema_and_bad_arguments():
     for bad in ({"output": "interval"}, {"dialect": "oracle"}, {"table": ""}):
         with pytest.raises(ValueError, match=next(iter(bad))):
             result.to_sql(**{"table": "loans"} | bad)
+
+
+def test_names_that_the_engine_would_confuse_are_refused():
+    with pytest.raises(ValueError, match="all called 'x'"):
+        step().assign(X=1).chimerge.fit("y").to_sql("rows")

@@ -24,8 +24,9 @@ def test_compiles_where_no_cache_can_be_written(tmp_path):
     package = tmp_path / "pandas_chimerge"
     shutil.copytree(Path(cm.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     # A file in place of each cache folder stops even root.
-    blocked = package / "merging" / "__pycache__"
-    blocked.touch()
+    for module in list(package.rglob("__init__.py")):
+        module.with_name("__pycache__").touch()
+    blocked = package / "__pycache__"
     names = ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"]
     script = (
         "table = pd.DataFrame([[9, 1]] * 5000 + [[1, 9]] * 5000)\n"

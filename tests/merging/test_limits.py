@@ -39,8 +39,9 @@ def holds(counts, table, options):
 
 @pytest.mark.usefixtures("either_path")
 @settings(max_examples=400)
-@given(tables(most_rows=10, most_classes=2, most_count=6), limits())
-def test_all_limits_hold_or_no_cuts_could_meet_them(table, options):
+@given(tables(most_rows=10, most_classes=2, most_count=6), limits(), st.sampled_from([None, 4]))
+def test_all_limits_hold_or_no_cuts_could_meet_them(table, options, prebins):
+    options |= {"prebins": prebins}
     possible = any(
         holds(np.add.reduceat(table, starts), table, options)
         for starts in naive.partitions(len(table), 1, options["max_intervals"])
@@ -153,3 +154,23 @@ def test_a_given_confidence_holds_after_refine():
     frame = noisy(400)
     assert frame.chimerge.fit("y", refine=True)["x"].chi2.min() < 10.82
     assert frame.chimerge.fit("y", refine=True, confidence=0.999)["x"].chi2.min() > 10.82
+
+
+def test_min_frequency_allows_for_the_drift_in_sums_of_weights():
+    x = np.arange(40_000) // 10_000
+    frame = pd.DataFrame({"x": x, "y": x % 2, "w": 0.7})
+    assert frame.chimerge.fit("y", weights="w", min_frequency=7_000)["x"].cuts == [1, 2, 3]
+
+
+@pytest.mark.parametrize("weight", [1e6, 1e15, 1e29])
+def test_refine_copes_with_huge_weights(weight):
+    frame = pd.DataFrame({"x": range(3_000), "y": np.arange(3_000) >= 1_000, "w": weight})
+    assert frame.chimerge.fit("y", weights="w", refine=True)["x"].cuts == [1_000]
+
+
+def test_history_under_monotonic_counts_intervals_from_the_start():
+    frame = step().assign(y=lambda rows: 1 - rows["y"])
+    history = frame.chimerge.history("x", "y", monotonic="auto", max_intervals=1)
+    assert history["n_intervals"].tolist() == list(range(19, 0, -1))
+    pooled = frame.chimerge.history("x", "y", monotonic="increasing")
+    assert pooled["n_intervals"].tolist() == list(range(19, 1, -1))

@@ -85,7 +85,7 @@ def test_summary_agrees_with_scipy(credit, label):
         ({"max_intervals": 2}, "reached max_intervals"),
         ({"min_intervals": 3}, "reached min_intervals"),
         ({}, "neighbours reach the threshold"),
-        ({"threshold": 999}, "no cut reaches the threshold"),
+        ({"threshold": 999}, "no cut survived the threshold"),
         ({"max_intervals": 5}, "all limits hold"),
         ({"refine": True}, "refine chose the cuts"),
         ({"cuts": [3]}, "the bins were given"),

@@ -64,6 +64,7 @@ def test_weights_empty_chunks_and_unlabelled_rows():
         ([], None, "no chunks"),
         (step(), None, "use fit"),
         ([step(), step().assign(x="a")], ["x"], "'x'.*numbers in one chunk"),
+        ([step(), step().astype({"y": str})], None, "'y'.*text such as '0'"),
         ([step(), step().assign(z=1)], None, "'z' is in some chunks"),
         (
             [

@@ -48,6 +48,8 @@ def test_fit_table_sorts_sums_and_ignores_empty_rows():
         (lambda table: table.iloc[:-1, :-1].where(table > 1), "fillna"),
         (lambda table: table.iloc[:-1, :-1].astype(str), "not numbers"),
         (lambda table: table, "margin"),
+        (lambda table: table.iloc[::-1, ::-1].rename(index=str, columns=str), "margin"),
+        (lambda table: table.iloc[:, :-1].div(table["All"], axis=0), "margin"),
         (lambda table: table.iloc[:-1], "margin"),
         (lambda table: table.iloc[:, :-1], "margin"),
         (
