@@ -30,32 +30,25 @@ def best_partition(gains: Floats, fewest: int, most: int, shape: Shape | None) -
     size = len(gains)
     gains = np.where(np.triu(np.ones((size, size), np.bool_), 1), gains, -np.inf)
     followers = [_follower(shape.rates * slope) for slope in shape.slopes] if shape else [_any]
-    ceiling = _best_of_any_count(gains)
 
     # layers[n][stretch][start, end]: the best sum of n + 1 bins, of which that span is the last.
     opening = np.where(np.arange(size)[:, None] == 0, gains, -np.inf)
-    layers = [[opening] * len(followers)]
-    totals = [opening[0, -1]]
+    layers = [np.array([opening] * len(followers))]
+    best_so_far = np.full_like(layers[0], -np.inf)
     while len(layers) < min(most, size - 1):
-        reached = np.max(layers[-1][-1], axis=0)
-        if np.max(reached + ceiling) <= max(totals[fewest - 1 :], default=-np.inf):
-            break  # more bins cannot do better
-        layer = [gains + follow(best) for follow, best in zip(followers, layers[-1], strict=True)]
+        if len(layers) >= fewest:
+            if (layers[-1] <= best_so_far).all():
+                break  # one more bin helped nowhere, so no more can
+            np.maximum(best_so_far, layers[-1], out=best_so_far)
+        pairs = zip(followers, layers[-1], strict=True)
+        layer = np.array([gains + follow(best) for follow, best in pairs])
         layer[-1] = np.maximum(layer[0], layer[-1])  # a shape may turn after any bin
         layers.append(layer)
-        totals.append(layer[-1][:, -1].max())
 
-    if max(totals[fewest - 1 :], default=-np.inf) == -np.inf:
+    totals = [layer[-1, :, -1].max() for layer in layers[fewest - 1 :]]
+    if max(totals, default=-np.inf) == -np.inf:
         return None
-    return _trace_back(layers[: fewest + int(np.argmax(totals[fewest - 1 :]))], shape)
-
-
-def _best_of_any_count(gains: Floats) -> Floats:
-    """For each slot, the most that bins from there to the end can gain."""
-    best = np.zeros(len(gains))
-    for start in range(len(gains) - 2, -1, -1):
-        best[start] = (gains[start] + best).max()
-    return best
+    return _trace_back(layers[: fewest + int(np.argmax(totals))], shape)
 
 
 def _any(best: Floats) -> Floats:
@@ -79,7 +72,7 @@ def _follower(rates: Floats) -> Callable[[Floats], Floats]:
     return follow
 
 
-def _trace_back(layers: list[list[Floats]], shape: Shape | None) -> Integers:
+def _trace_back(layers: list[Floats], shape: Shape | None) -> Integers:
     end = len(layers[0][0]) - 1
     start, stretch = int(np.argmax(layers[-1][-1][:, end])), -1
     heads = [start]
