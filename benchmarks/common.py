@@ -28,16 +28,23 @@ def warm_up():
     cm.fit(frame, "y")
 
 
-def seconds(work, budget=1.5):
-    """The best of at least three runs, or one run if that alone passes the budget."""
-    runs = []
-    while sum(runs) < budget if len(runs) != 2 else True:
-        start = time.perf_counter()
-        work()
-        runs.append(time.perf_counter() - start)
-        if len(runs) == 200:
-            break
-    return min(runs)
+def once(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def side_by_side(*works, budget=2.0):
+    """The best time of each, over three or more rounds. Turns spread the machine's moods evenly."""
+    rounds, spent = [], 0.0
+    while len(rounds) < 3 or (spent < budget and len(rounds) < 200):
+        rounds.append([once(work) for work in works])
+        spent += sum(rounds[-1])
+    return np.min(rounds, axis=0)
+
+
+def seconds(work, budget=2.0):
+    return side_by_side(work, budget=budget)[0]
 
 
 def shown(duration):

@@ -1,14 +1,16 @@
 """What dtypes, options and size cost, each against a baseline from the same run."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import fit, generated, header, row, seconds, shown, verdict, warm_up
+from benchmarks.common import fit, generated, header, row, shown, side_by_side, verdict, warm_up
 
 
-def cost(work, duration, baseline, base_duration, most):
+def cost(work, call, baseline, base_call, most):
+    duration, base_duration = side_by_side(call, base_call)
     ratio = duration / base_duration
     row(work, shown(duration), baseline, f"{ratio:.2f}x", verdict(f"{most}x", ratio <= most))
 
@@ -16,7 +18,6 @@ def cost(work, duration, baseline, base_duration, most):
 def variants(frame, name):
     random, x = np.random.default_rng(1), frame["x0"]
     dates = pd.Timestamp("2020") + pd.to_timedelta((x * 1e15).astype("int64"), "ns")
-    plain = seconds(lambda: fit(frame))
     cases = {
         "nullable": (frame.astype({"x0": "Float64", "y": "Int64"}), {}),
         "pyarrow": (frame.astype({"x0": "double[pyarrow]", "y": "int64[pyarrow]"}), {}),
@@ -32,20 +33,25 @@ def variants(frame, name):
             "all three": (frame, {"refine": True, "min_frequency": 0.05, "monotonic": "peak"}),
         }
     for case, (data, options) in cases.items():
-        duration = seconds(lambda data=data, options=options: fit(data, **options))
-        cost(f"{name}, {case}", duration, "plain float64", plain, 2)
+        cost(
+            f"{name}, {case}",
+            partial(fit, data, **options),
+            "plain float64",
+            partial(fit, frame),
+            2,
+        )
 
 
 def text(frame):
     shops = pd.qcut(frame["x0"], 10_000, labels=False).map("shop {}".format)
     for dtype in ("string[pyarrow]", "object"):
         data = frame.assign(x0=shops.astype(dtype))
-        factorize, result = seconds(data["x0"].factorize), fit(data, columns="x0")
-        for step, work in (
-            ("fit", lambda data=data: fit(data, columns="x0")),
-            ("transform", lambda data=data, result=result: result.transform(data)),
-        ):
-            cost(f"10,000 categories, {dtype}, {step}", seconds(work), "`factorize`", factorize, 3)
+        calls = {"fit": partial(fit, data, columns="x0")}
+        calls["transform"] = partial(calls["fit"]().transform, data)
+        for step, call in calls.items():
+            cost(
+                f"10,000 categories, {dtype}, {step}", call, "`factorize`", data["x0"].factorize, 3
+            )
 
 
 def memory(name, frame):
@@ -64,10 +70,13 @@ def main():
     variants(million.assign(x0=(million["x0"] * 7).round()), "1M rows of 90 values")
     text(million)
 
-    large = generated(10**7)
-    cost("10M distinct", seconds(lambda: fit(large), 4), "1M", seconds(lambda: fit(million)), 16)
+    cost("10M distinct", partial(fit, generated(10**7)), "1M distinct", partial(fit, million), 16)
     wide = generated(2 * 10**6, 56)
-    sort = seconds(lambda: [np.sort(wide[name].to_numpy())[0] for name in wide.columns[:-1]])
-    cost("2M x 56 columns", seconds(lambda: fit(wide), 10), "`np.sort` of each", sort, 8)
+
+    def sort():
+        for name in wide.columns[:-1]:
+            np.sort(wide[name].to_numpy())
+
+    cost("2M x 56 columns", partial(fit, wide), "`np.sort` of each", sort, 8)
     memory("1M distinct", million)
     memory("alternating labels", million.assign(x0=np.arange(1e6), y=np.arange(10**6) % 2))

@@ -7,11 +7,11 @@ from fastbinning import NumericalBinning
 from optbinning import BinningProcess, OptimalBinning
 from toad.transform import Combiner
 
-from benchmarks.common import fit, generated, header, row, seconds, shown, verdict, warm_up
+from benchmarks.common import fit, generated, header, row, shown, side_by_side, verdict, warm_up
 
 
 def compare(work, ours, peer, theirs, target):
-    mine, other = seconds(ours), seconds(theirs)
+    mine, other = side_by_side(ours, theirs)
     ratio = other / mine
     goal = verdict(f"{target}x", ratio >= target) if target else ""
     row(work, shown(mine), peer, shown(other), f"{ratio:,.{int(ratio < 100)}f}x", goal)
