@@ -11,7 +11,7 @@ from pandas_chimerge.columns.scales import Scale, object_array
 from pandas_chimerge.columns.target import Target
 from pandas_chimerge.columns.values import Column
 from pandas_chimerge.merging.intervals import row_totals
-from pandas_chimerge.tables.interleave import interleave
+from pandas_chimerge.tables.interleave import Run, interleave
 
 MOST_CELLS = 500_000_000
 
@@ -47,7 +47,7 @@ def count_column(column: Column, target: Target) -> FrequencyTable:
 
     missing = np.zeros(len(target.rows))
     values, any_missing = np.ascontiguousarray(column.values), column.missing.any()
-    runs, run_counts = [], []
+    runs = []
     for label, rows in enumerate(target.rows):
         weights = target.weights[label] if target.weights else None
         if any_missing:
@@ -56,10 +56,9 @@ def count_column(column: Column, target: Target) -> FrequencyTable:
             present = np.flatnonzero(~absent)
             rows, weights = rows.take(present), None if weights is None else weights.take(present)
         run, run_count = _count_distinct(values.take(rows), weights)
-        runs.append(run)
-        run_counts.append(run_count)
+        runs.append((run, run_count.reshape(-1, 1)))
 
-    values, counts = _join_runs(runs, run_counts)
+    values, counts = _join_runs(runs)
     return FrequencyTable(column.scale, values, counts, missing)
 
 
@@ -96,7 +95,7 @@ def _count_distinct(values: Array, weights: Floats | None) -> tuple[Array, Float
         values, weights = values.take(order), weights.take(order)
     is_new = _differs_from_previous(values)
     if is_new.all():
-        return values, np.broadcast_to(1.0, len(values)) if weights is None else weights
+        return values, np.ones(len(values)) if weights is None else weights
     heads = np.flatnonzero(is_new)
     if weights is None:
         return values.take(heads), np.diff(heads, append=len(values)).astype(np.float64)
@@ -116,16 +115,12 @@ def _differs_from_previous(values: Array) -> Array:
     return differs
 
 
-def _join_runs(runs: list[Array], run_counts: list[Floats]) -> tuple[Array, Floats]:
-    """One table, from the rising values of each class and their counts."""
+def _join_runs(runs: list[Run]) -> Run:
     if not runs:
         return np.empty(0), np.empty((0, 0))
-    joined, ends = np.concatenate(runs), np.cumsum([len(run) for run in runs])
-    room = len(joined)  # at most twice too much for two classes, but worth counting for more
-    if len(runs) > 2 or 2 * room > MOST_CELLS:
-        room = int(np.count_nonzero(_differs_from_previous(np.sort(joined))))
-    values, counts = np.empty(room, joined.dtype), empty_table(room, len(runs))
-    n_values = interleave(
-        counts, values, joined, np.concatenate(run_counts), np.append(0, ends[:-1]), ends
-    )
-    return values[:n_values], counts[:n_values]
+    n_values = sum(len(values) for values, _ in runs)  # at most
+    if n_values * len(runs) > MOST_CELLS:
+        joined = np.sort(np.concatenate([values for values, _ in runs]))
+        n_values = int(np.count_nonzero(_differs_from_previous(joined)))
+        refuse_too_many_cells(n_values, len(runs))
+    return interleave(runs, n_values)
