@@ -27,6 +27,7 @@ class ColumnBinning:
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> iris = cm.datasets.load_iris()
     >>> binning = iris.chimerge.fit(label="species", max_intervals=3)["petal_length"]
     >>> binning.cuts
@@ -102,6 +103,7 @@ class ColumnBinning:
 
         Examples
         --------
+        >>> import pandas_chimerge as cm
         >>> credit = cm.datasets.load_credit()
         >>> result = credit.chimerge.fit(label="Status", pos_label="bad", max_intervals=2)
         >>> result["Income"].table().round(2)

@@ -37,6 +37,7 @@ class DaskAccessor:
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> import dask.dataframe as dd
     >>> ddf = dd.from_pandas(cm.datasets.load_iris(), npartitions=3)
     >>> result = ddf.chimerge.fit(label="species", max_intervals=3)
@@ -70,9 +71,8 @@ def _fit(frame: Any, label: Hashable, weights: Any, options: Options) -> ChiMerg
     positions_of(frame._meta, reserved)
     chosen, skipped = select_columns(frame._meta, options.columns, reserved)
     # Selecting first lets a columnar reader skip the rest.
-    partitions = frame[
-        [name for name in frame.columns if name in chosen or name in reserved]
-    ].to_delayed()
+    needed = [name for name in frame.columns if name in chosen or name in reserved]
+    partitions = frame[needed].to_delayed()
     columns = None if options.columns is None else list(chosen)
     count = partial(count_frame, label=label, weights=weights, columns=columns, n_jobs=1)
 
@@ -85,10 +85,11 @@ def _fit(frame: Any, label: Hashable, weights: Any, options: Options) -> ChiMerg
     census, names, also_skipped = delayed(_outline)(total).compute()
     skipped |= also_skipped
     job = start_job(census, names, skipped, options)
-    tables = [delayed(_table_at)(total, at) for at in range(len(names))]
-    fitted = compute(
-        *(delayed(partial(_fit_column, job, n))(t) for n, t in zip(names, tables, strict=True))
-    )
+    merges = [
+        delayed(partial(_fit_column, job, name))(delayed(_table_at)(total, position))
+        for position, name in enumerate(names)
+    ]
+    fitted = compute(*merges)
     job.review(fitted)
     return ChiMergeResult(fitted, skipped)
 
@@ -97,10 +98,8 @@ def _total(
     partitions: list[Any], count: Callable[[pd.DataFrame], Tally], shrink: Shrink | None
 ) -> Any:
     """Count each partition, and add the tallies in a tree."""
-    leaf, node = (
-        delayed(partial(_step, count, shrink)),
-        delayed(partial(_step, add_tallies, shrink)),
-    )
+    leaf = delayed(partial(_step, count, shrink))
+    node = delayed(partial(_step, add_tallies, shrink))
     level = [leaf(partition) for partition in partitions]
     while len(level) > 1:
         level = [node(level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]

@@ -93,6 +93,7 @@ def fit(frame: pd.DataFrame, label: RowValues, **options: Unpack[Keywords]) -> C
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> result = cm.fit(cm.datasets.load_iris(), label="species", max_intervals=6)
     >>> result["sepal_length"].cuts
     [4.9, 5.0, 5.5, 5.8, 7.1]
@@ -129,6 +130,7 @@ def fit_transform(
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> iris = cm.datasets.load_iris()
     >>> iris.chimerge.fit_transform(label="species", max_intervals=3, output="code").tail(1)
          sepal_length  sepal_width  petal_length  petal_width    species
@@ -145,6 +147,7 @@ def cut(
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> iris = cm.datasets.load_iris()
     >>> iris["petal_width"].chimerge.cut(iris["species"], max_intervals=3).value_counts(sort=False)
     petal_width
@@ -185,6 +188,8 @@ def fit_table(table: pd.DataFrame, **options: Unpack[Keywords]) -> ColumnBinning
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pandas_chimerge as cm
     >>> counts = pd.DataFrame({"paid": [9, 8, 2, 1], "late": [1, 2, 8, 9]}, index=[20, 30, 40, 50])
     >>> cm.fit_table(counts).cuts
     [40.0]
@@ -221,6 +226,7 @@ def fit_chunks(
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> iris = cm.datasets.load_iris()
     >>> chunks = (iris[start : start + 50] for start in range(0, 150, 50))
     >>> cm.fit_chunks(chunks, label="species", max_intervals=6)["sepal_length"].cuts
@@ -258,6 +264,7 @@ def frequency_table(
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> cm.datasets.load_iris().chimerge.frequency_table("petal_width", label="species").head(2)
     species      setosa  versicolor  virginica
     petal_width
@@ -282,6 +289,7 @@ def history(
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> iris = cm.datasets.load_iris()
     >>> iris.chimerge.history("petal_width", label="species", max_intervals=1).tail(2).round(1)
         step  cut   chi2  n_intervals

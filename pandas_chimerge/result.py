@@ -32,6 +32,8 @@ class ChiMergeResult:
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pandas_chimerge as cm
     >>> iris = cm.datasets.load_iris()
     >>> result = iris.chimerge.fit(label="species", max_intervals=3)
     >>> list(result)
@@ -94,6 +96,8 @@ class ChiMergeResult:
 
         Examples
         --------
+        >>> import pandas as pd
+        >>> import pandas_chimerge as cm
         >>> result = cm.datasets.load_iris().chimerge.fit(
         ...     label="species", columns=["petal_length"], max_intervals=3
         ... )
@@ -115,6 +119,7 @@ class ChiMergeResult:
 
         Examples
         --------
+        >>> import pandas_chimerge as cm
         >>> result = cm.datasets.load_iris().chimerge.fit(label="species", max_intervals=3)
         >>> result.summary()[["bins", "cramers_v", "stopped"]].round(2)
                       bins  cramers_v                stopped
@@ -146,6 +151,7 @@ class ChiMergeResult:
 
         Examples
         --------
+        >>> import pandas_chimerge as cm
         >>> credit = cm.datasets.load_credit()
         >>> result = credit.chimerge.fit(label="Status", columns=["Age"], min_frequency=0.05)
         >>> result.psi(credit).tolist()
@@ -216,6 +222,7 @@ class ChiMergeResult:
 
         Examples
         --------
+        >>> import pandas_chimerge as cm
         >>> result = cm.datasets.load_credit().chimerge.fit(
         ...     label="Status", columns=["Records"]
         ... )
@@ -321,6 +328,7 @@ def read_json(path_or_buffer: str | PathLike[str] | IO[str] | IO[bytes]) -> ChiM
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> result = cm.datasets.load_iris().chimerge.fit(label="species", max_intervals=3)
     >>> cm.read_json(result.to_json())["petal_width"].cuts
     [1.0, 1.8]

@@ -38,6 +38,7 @@ class ChiMergeDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> from sklearn.linear_model import LogisticRegression
     >>> from sklearn.pipeline import make_pipeline
     >>> X = cm.datasets.load_credit()

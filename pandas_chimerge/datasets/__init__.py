@@ -17,6 +17,7 @@ def load_iris() -> pd.DataFrame:
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> cm.datasets.load_iris().columns.tolist()
     ['sepal_length', 'sepal_width', 'petal_length', 'petal_width', 'species']
     """
@@ -31,6 +32,7 @@ def load_credit() -> pd.DataFrame:
 
     Examples
     --------
+    >>> import pandas_chimerge as cm
     >>> cm.datasets.load_credit().shape
     (4454, 14)
     """

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from pandas_chimerge.arrays import Floats
 from pandas_chimerge.bins.fitted import FittedBins
 from pandas_chimerge.errors import listing
 from pandas_chimerge.reports import palette
 from pandas_chimerge.reports.statistics import bin_table, codes_to_show, ratio, strongest_first
+from pandas_chimerge.reports.svg import share_strip, sparkline
 from pandas_chimerge.reports.text import against, by_reason, notes, outline, plural, shorten
 
 _TINY_SHARE = 0.01
 _ROWS_BEFORE_FOLD = 50
 _MOST_BINS_LISTED = 60
-_MOST_BARS = 24
 
 _STYLE = f"""<style>
 .chimerge table {{border-collapse:collapse;margin:.4em 0;font-size:13px;color:inherit;
@@ -78,16 +77,12 @@ def binning_html(bins: FittedBins) -> str:
         cells = [_count(count), _bar(share, peaks[1], _percent(share))]
         cells += map(_count, rest[:n_classes])
         if label.event is None:
-            cells.append(f"<td>{_share_strip(bins.counts[code])}</td>")
+            cells.append(f"<td>{share_strip(bins.counts[code])}</td>")
         else:
             rate, woe, iv = rest[n_classes:]
             cells += [_bar(rate, peaks[-3], _percent(rate)), _bar(woe, peaks[-2], f"{woe:.3f}")]
             cells.append(f"<td>{iv:.3f}</td>")
-        apart = (
-            ' class="apart"'
-            if code == bins.rule.n_bins or (at and codes[at - 1] < bins.rule.n_bins <= code)
-            else ""
-        )
+        apart = ' class="apart"' if at == bins.rule.n_bins else ""
         return f'<tr{apart}><td class="text">{name}</td>{"".join(cells)}</tr>'
 
     half, hidden = _MOST_BINS_LISTED // 2, len(codes) - _MOST_BINS_LISTED
@@ -102,7 +97,7 @@ def binning_html(bins: FittedBins) -> str:
     footer = [_count(totals.sum()), "<td>100%</td>", *map(_count, totals)]
     if label.event is None:
         headings = ["class shares"]
-        footer.append(f"<td>{_share_strip(totals)}</td>")
+        footer.append(f"<td>{share_strip(totals)}</td>")
     else:
         headings = ["event rate", "WoE", "IV"]
         base_rate = _percent(totals[label.event] / totals.sum())
@@ -127,46 +122,9 @@ def _column_row(bins: FittedBins, figures: dict[str, Any], strength: str, strong
         f"<td>{figures['bins']:,}</td>"
         f"{_bar(figures[strength], strongest, f'{figures[strength]:.3f}')}"
         f"<td>{_percent(figures['missing_share']) if bins.n_missing else ''}</td>"
-        f'<td>{smallest}</td><td class="text">{_sparkline(bins)}</td>'
+        f'<td>{smallest}</td><td class="text">{sparkline(bins)}</td>'
         f'<td class="text wrap quiet">{_text(outline(bins))}</td></tr>'
     )
-
-
-def _sparkline(bins: FittedBins) -> str:
-    """A bar for each bin. Special and missing bins follow after a gap."""
-    n_bins, event = bins.rule.n_bins, bins.label.event
-    runs = np.unique(np.linspace(0, n_bins, _MOST_BARS, endpoint=False).astype(int))
-    apart = bins.counts[n_bins:][bins.counts[n_bins:].any(axis=1)][-4:]
-    counts = np.vstack([np.add.reduceat(bins.ordinary, runs), apart])
-    shares = np.nan_to_num(ratio(counts, counts.sum(axis=1, keepdims=True)))
-    step, height = min(14.0, 112 / len(counts)), 24
-    scale = height if event is None else height / shares[:, event].max()
-
-    shapes = []
-    for at, bar in enumerate(shares):
-        left, top = at * step + 6 * (at >= len(runs)), float(height)
-        colour = palette.MAIN if at < len(runs) else palette.APART
-        for share, fill in _stack(bar) if event is None else [(bar[event], colour)]:
-            top -= share * scale
-            shapes.append(_rectangle(left, top, step * 0.85, share * scale, fill))
-    if event is not None:
-        base = height - scale * bins.counts[:, event].sum() / bins.counts.sum()
-        width = len(counts) * step + 6 * bool(len(apart))
-        shapes.append(_rectangle(0, max(base - 0.5, 0), width, 1, "currentColor"))
-    return f'<svg width="120" height="{height}">{"".join(shapes)}</svg>'
-
-
-def _share_strip(counts: Floats) -> str:
-    shapes, left = [], 0.0
-    for share, fill in _stack(np.nan_to_num(ratio(counts, counts.sum()))):
-        shapes.append(_rectangle(left, 0, share * 120, 12, fill))
-        left += share * 120
-    return f'<svg width="120" height="12">{"".join(shapes)}</svg>'
-
-
-def _stack(shares: Floats) -> list[tuple[float, str]]:
-    pairs = zip(palette.by_colour(shares), palette.CLASSES, strict=False)
-    return [(share, colour) for share, colour in pairs if share > 0]
 
 
 def _legend(classes: Sequence[Any]) -> str:
@@ -175,12 +133,6 @@ def _legend(classes: Sequence[Any]) -> str:
         for name, colour in zip(palette.colour_names(classes), palette.CLASSES, strict=False)
     ]
     return f"<p>{' '.join(keys)}</p>"
-
-
-def _rectangle(x: float, y: float, width: float, height: float, fill: str) -> str:
-    return (
-        f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" fill="{fill}"/>'
-    )
 
 
 def _bar(value: float, longest: float, text: str) -> str:

@@ -1,9 +1,6 @@
-"""Settings for the tests, and the names that the examples in docstrings take for granted."""
-
 import math
 
 import matplotlib
-import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -15,11 +12,6 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-
-@pytest.fixture(autouse=True)
-def _example_names(doctest_namespace):
-    doctest_namespace.update(cm=cm, pd=pd)
 
 
 @pytest.fixture(params=["interpreted", "compiled"])
