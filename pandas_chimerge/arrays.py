@@ -1,4 +1,4 @@
-"""The array types that pass between the stages, and the way out of numpy for one value."""
+"""The array types that pass between the stages, and small helpers for them."""
 
 from typing import Any, TypeAlias
 
@@ -10,6 +10,10 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def is_whole(values: Floats) -> bool:
+    return np.array_equal(values, np.rint(values))
 
 
 def plain_value(value: Any) -> Any:

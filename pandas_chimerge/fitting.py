@@ -10,12 +10,13 @@ from pandas_chimerge.arrays import Integers
 from pandas_chimerge.binning import ColumnBinning
 from pandas_chimerge.bins.apply import check_output
 from pandas_chimerge.bins.fitted import FittedBins
-from pandas_chimerge.bins.history import merge_history
+from pandas_chimerge.bins.history import history_to_the_end, merge_history
+from pandas_chimerge.bins.lineup import Lineup
 from pandas_chimerge.columns.selection import column_named, positions_of, select_columns
 from pandas_chimerge.columns.target import Census, read_target, warn_of_unlabelled
 from pandas_chimerge.columns.values import Series, read_column
 from pandas_chimerge.errors import naming, needing_extra
-from pandas_chimerge.job import Job, start_job
+from pandas_chimerge.job import start_job
 from pandas_chimerge.options import Keywords, Output, RowValues, parse_options
 from pandas_chimerge.result import ChiMergeResult
 from pandas_chimerge.tables.crosstab import from_crosstab, to_crosstab
@@ -296,9 +297,9 @@ def history(
     19    20  1.8   77.9            2
     20    21  1.0  150.0            1
     """
-    job, table = _start_one(frame, column, label, options)
+    lineup = _line_up_one(frame, column, label, options)
     with naming(column):
-        return merge_history(job.line_up(column, table)).reset_index(drop=True)
+        return merge_history(lineup).reset_index(drop=True)
 
 
 def plot_history(
@@ -321,11 +322,9 @@ def plot_history(
     with needing_extra("plot"):
         from pandas_chimerge.reports.history_plot import plot_merges
 
-    job, table = _start_one(frame, column, label, options)
+    lineup = _line_up_one(frame, column, label, options)
     with naming(column):
-        lineup = job.line_up(column, table)
-        merges = merge_history(lineup, to_the_end=True)
-        n_kept = job.fit(column, table).rule.n_bins
+        merges, n_kept = history_to_the_end(lineup)
     return plot_merges(column, merges, lineup.limits.rules.threshold, n_kept, ax)
 
 
@@ -334,15 +333,17 @@ def require_names(label: object, weights: object) -> None:
         raise TypeError("For data in chunks, label and weights must be names of columns.")
 
 
-def _start_one(
+def _line_up_one(
     frame: pd.DataFrame, column: Hashable, label: RowValues, options: Keywords
-) -> tuple[Job, FrequencyTable]:
+) -> Lineup:
     """Options for other columns are let be, so that those of a whole fit can be reused."""
     parsed = parse_options(options)
     positions_of(frame, parsed.per_column)
     parsed = replace(parsed, shared=parsed.of(column), per_column={})
     table, census = _count_one(frame, column, label, options.get("weights"))
-    return start_job(census, [column], {}, parsed), table
+    job = start_job(census, [column], {}, parsed)
+    with naming(column):
+        return job.line_up(column, table)
 
 
 def _count_one(

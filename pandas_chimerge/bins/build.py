@@ -51,7 +51,7 @@ def _found_bins(lineup: Lineup) -> tuple[Rule, Floats]:
     starts, counts = find_intervals(lineup.table.counts, lineup.limits).intervals
     if isinstance(lineup.rule, IntervalRule):
         cuts = cuts_below(lineup.table.values, starts[1:], lineup.limits.options.cut_at)
-        return replace(lineup.rule, cuts=cuts), counts
+        return replace(lineup.rule, cuts=tuple(cuts.tolist())), counts
     runs = [run.tolist() for run in np.split(lineup.table.values, starts[1:])]
     groups = tuple(by_name(run) if lineup.is_by_profile else tuple(run) for run in runs)
     return GroupRule(groups=groups, specials=lineup.rule.specials), counts

@@ -19,12 +19,12 @@ _TIME_ENDS = {
 }
 
 
-def cuts_below(values: Array, rows: Integers, cut_at: CutAt) -> tuple[Any, ...]:
+def cuts_below(values: Array, rows: Integers, cut_at: CutAt) -> Array:
     """A cut between each of these rows and the one before it."""
-    uppers = (values[rows] + 0).tolist()  # adding 0 turns -0.0 into 0.0
-    if cut_at == "value":
-        return tuple(uppers)
-    return tuple(map(_midpoint, values[rows - 1].tolist(), uppers))
+    cuts: Array = values[rows] + 0  # adding 0 turns -0.0 into 0.0
+    if cut_at == "midpoint":
+        cuts[:] = list(map(_midpoint, values[rows - 1].tolist(), cuts.tolist()))
+    return cuts
 
 
 def _midpoint(lower: float, upper: float) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pandas_chimerge.arrays import Array, Floats
+from pandas_chimerge.arrays import Array, Floats, is_whole
 from pandas_chimerge.bins.rule import IntervalRule, Rule
 from pandas_chimerge.merging.plan import Stop
 
@@ -62,8 +62,7 @@ class FittedBins:
 
 def as_counted(counts: Floats) -> Array:
     """A copy, as integers unless weights make the counts fractional."""
-    is_whole = np.array_equal(counts, np.rint(counts)) and counts.sum() < 2.0**63
-    return counts.astype(np.int64 if is_whole else np.float64)
+    return counts.astype(np.int64 if is_whole(counts) and counts.sum() < 2.0**63 else np.float64)
 
 
 def compare_shares(one: Floats, other: Floats) -> tuple[Floats, Floats]:

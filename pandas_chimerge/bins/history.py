@@ -8,21 +8,16 @@ import pandas as pd
 from pandas_chimerge.bins.edges import cuts_below
 from pandas_chimerge.bins.lineup import Lineup
 from pandas_chimerge.merging.chimerge import Merges
+from pandas_chimerge.merging.limits import Limits
 from pandas_chimerge.merging.plan import find_intervals
 
 
-def merge_history(lineup: Lineup, *, to_the_end: bool = False) -> pd.DataFrame:
+def merge_history(lineup: Lineup) -> pd.DataFrame:
     """A row for each merge, under the position of its cut among the values."""
     table, limits = lineup.table, lineup.limits
-    if limits.options.has_own_bins or limits.options.refine:
-        raise ValueError("cuts, groups and refine make no merges to trace; leave them out.")
+    _require_merging(limits)
     log = [Merges(np.empty(0, np.intp), np.empty(0), np.empty(0, np.bool_), n_before=0)]
     if lineup.n_values:
-        if to_the_end:
-            # At one interval no direction is the better, so keep that of the real fit.
-            shape = find_intervals(table.counts, limits).shape
-            rules = limits.rules._replace(min_intervals=1, max_intervals=1)
-            limits = replace(limits, rules=rules, shapes=(shape,))
         history = find_intervals(table.counts, limits, keep_history=True).history
         if history is None:
             raise ValueError(
@@ -32,9 +27,10 @@ def merge_history(lineup: Lineup, *, to_the_end: bool = False) -> pd.DataFrame:
         log += history
 
     starts = np.concatenate([merges.starts for merges in log])
-    cuts = table.values[starts]
-    if table.scale.kind != "category":
-        cuts[:] = cuts_below(table.values, starts, limits.options.cut_at)
+    if table.scale.kind == "category":
+        cuts = table.values[starts]
+    else:
+        cuts = cuts_below(table.values, starts, limits.options.cut_at)
     columns = {
         "step": np.cumsum(np.concatenate([merges.opens_step for merges in log]), dtype=np.int64),
         "cut": table.scale.decode(cuts),
@@ -44,3 +40,20 @@ def merge_history(lineup: Lineup, *, to_the_end: bool = False) -> pd.DataFrame:
         ),
     }
     return pd.DataFrame(columns, index=starts)
+
+
+def history_to_the_end(lineup: Lineup) -> tuple[pd.DataFrame, int]:
+    """The merges down to one interval, and the number of intervals at which the options stop."""
+    limits, n_kept = lineup.limits, 1
+    _require_merging(limits)
+    if lineup.n_values:
+        fit = find_intervals(lineup.table.counts, limits)
+        rules = limits.rules._replace(min_intervals=1, max_intervals=1)
+        # At one interval no direction is the better, so keep that of the real fit.
+        limits, n_kept = replace(limits, rules=rules, shapes=(fit.shape,)), fit.intervals.size
+    return merge_history(replace(lineup, limits=limits)), n_kept
+
+
+def _require_merging(limits: Limits) -> None:
+    if limits.options.has_own_bins or limits.options.refine:
+        raise ValueError("cuts, groups and refine make no merges to trace; leave them out.")

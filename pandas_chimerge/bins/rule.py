@@ -16,7 +16,14 @@ import pandas as pd
 from pandas_chimerge.arrays import Array, Integers, Mask
 from pandas_chimerge.bins import names
 from pandas_chimerge.columns.scales import LAST_TICK, Scale, sorts_of
-from pandas_chimerge.columns.values import Column, Series, read_categories, read_column
+from pandas_chimerge.columns.values import (
+    Column,
+    Series,
+    categories_of,
+    read_categories,
+    read_column,
+    uncategorized,
+)
 
 FEW_CUTS = 50
 _ROWS_IN_CACHE = 65_536
@@ -113,11 +120,10 @@ class IntervalRule(Rule):
         return any(2.0**53 <= abs(edge) < inf for edge in self.cuts + self.specials)
 
     def read(self, series: Series) -> Column:
-        if isinstance(series.dtype, pd.CategoricalDtype):
-            categories = series.dtype.categories
+        if (categories := categories_of(series)) is not None:
             if isinstance(categories, pd.IntervalIndex) or categories.tolist() == self.labels:
                 raise TypeError(_ALREADY_BINNED)
-            series = series.astype(categories.dtype if categories.dtype.kind == "f" else object)
+            series = uncategorized(series, categories)
         column = read_column(series, exact=self.needs_exact_integers)
         if column.scale.holds == self.scale.holds:
             return column

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_hashable, is_list_like
 
-from pandas_chimerge.arrays import Array, Floats, Integers
+from pandas_chimerge.arrays import Array, Floats, Integers, is_whole
 from pandas_chimerge.columns.scales import is_number_type, sorted_positions
 from pandas_chimerge.columns.selection import Reserved, column_named, require_frame
 from pandas_chimerge.columns.values import Series, factorize, kind_of, looks_numeric, read_column
@@ -64,7 +64,7 @@ def read_target(frame: pd.DataFrame, label: Any, weights: Any) -> Target:
     census = Census(
         classes,
         series.name,
-        whole_counts=all(_is_whole(part[:100]) and _is_whole(part) for part in by_class),
+        whole_counts=all(is_whole(part[:100]) and is_whole(part) for part in by_class),
         n_labelled=max(n_rows, sum(float(part.sum()) for part in by_class)),
         n_unlabelled=n_weighted - n_rows,
     )
@@ -131,10 +131,6 @@ def warn_of_unlabelled(census: Census) -> None:
     if census.n_unlabelled:
         name = "" if census.classes.name is None else f" {census.classes.name!r}"
         warn(f"Left out {census.n_unlabelled} row(s) in which the label{name} is missing.")
-
-
-def _is_whole(weights: Floats) -> bool:
-    return np.array_equal(weights, np.rint(weights))
 
 
 def _per_row(frame: pd.DataFrame, given: Any, option: str) -> tuple[Series, Reserved]:

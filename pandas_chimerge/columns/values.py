@@ -1,4 +1,4 @@
-"""The one place where a column's dtype is looked at."""
+"""A column of any dtype, as plain values on a scale."""
 
 import datetime as dt
 import re
@@ -71,6 +71,15 @@ def read_categories(series: Series) -> Column:
 
     codes, uniques = factorize(series)
     return Column(Scale("category"), codes, codes < 0, uniques.tolist())
+
+
+def categories_of(series: Series) -> "pd.Index[Any] | None":
+    return series.dtype.categories if isinstance(series.dtype, pd.CategoricalDtype) else None
+
+
+def uncategorized(series: Series, categories: "pd.Index[Any]") -> Series:
+    """Floats keep their width, and integers stay exact beside missing values."""
+    return series.astype(categories.dtype if categories.dtype.kind == "f" else object)
 
 
 def factorize(series: Series) -> "tuple[Array, pd.Index[Any]]":
