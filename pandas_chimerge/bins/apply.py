@@ -53,21 +53,20 @@ def _replaced(frame: pd.DataFrame, positions: list[int], arrays: Arrays) -> pd.D
     width = frame.shape[1]
     if positions == list(range(width)):
         return as_frame(arrays, frame.index, frame.columns)
+    if width > _MOST_LOOSE_COLUMNS:
+        others = np.delete(np.arange(width), positions)
+        binned = as_frame(arrays, frame.index, frame.columns.take(positions))
+        joined = pd.concat([frame.take(others, axis=1), binned], axis=1)
+        return joined.take(np.argsort(np.append(others, positions)), axis=1)
     if isinstance(arrays, np.ndarray):
         replaced = frame.copy(deep=COPY_DEEPLY)
         replaced.isetitem(positions, arrays.T)
         return replaced
-    if width <= _MOST_LOOSE_COLUMNS:
-        new = dict(zip(positions, arrays, strict=True))
-        columns = [
-            new[at] if at in new else frame.iloc[:, at].copy(deep=COPY_DEEPLY)
-            for at in range(width)
-        ]
-        return as_frame(columns, frame.index, frame.columns)
-    others = np.delete(np.arange(width), positions)
-    binned = as_frame(arrays, frame.index, frame.columns.take(positions))
-    joined = pd.concat([frame.take(others, axis=1), binned], axis=1)
-    return joined.take(np.argsort(np.append(others, positions)), axis=1)
+    new = dict(zip(positions, arrays, strict=True))
+    columns = [
+        new[at] if at in new else frame.iloc[:, at].copy(deep=COPY_DEEPLY) for at in range(width)
+    ]
+    return as_frame(columns, frame.index, frame.columns)
 
 
 def check_output(output: Output, suffix: str | None = None) -> None:

@@ -162,3 +162,16 @@ def test_the_dtype_backend_changes_nothing(credit, backend):
     plain, other = fit_all(credit, "Status"), fit_all(converted, "Status")
     assert plain.to_json() == other.to_json()
     assert plain.transform(converted).iloc[:, 1:].equals(plain.binned)
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_wide_frame_keeps_its_other_columns_in_place(output):
+    narrow = step()
+    wide = pd.DataFrame({at: narrow["x"] + at for at in range(250)}).assign(y=narrow["y"])
+    fitted = list(range(248, -1, -2))
+    out = wide.chimerge.fit_transform("y", columns=fitted, output=output)
+    assert out.columns.equals(wide.columns)
+    assert out.drop(columns=fitted).equals(wide.drop(columns=fitted))
+    for at in (0, 100, 248):
+        assert out[at].equals(wide[at].chimerge.cut(wide["y"], output=output))
+    out["more"] = 1  # pandas would warn here of a frame left in too many pieces
