@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pandas as pd
 
-import pandas_chimerge as cm
+import pandas_chimerge  # noqa: F401
 
 
 def generated(n_rows, n_columns=1, n_classes=2, seed=0):
@@ -25,7 +25,6 @@ def fit(frame, **options):
 def warm_up():
     frame = generated(20_000)
     fit(frame, monotonic="auto", refine=True, min_intervals=2)
-    cm.fit(frame, "y")
 
 
 def once(work):

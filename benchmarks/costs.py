@@ -54,9 +54,9 @@ def text(frame):
             )
 
 
-def memory(name, frame):
+def memory(name, frame, **options):
     tracemalloc.start()
-    fit(frame)
+    fit(frame, **options)
     ratio = (tracemalloc.get_traced_memory()[1] - len(frame)) / (8 * len(frame))
     tracemalloc.stop()
     row(f"peak memory, {name}", "", "the column", f"{ratio:.1f}x", verdict("12x", ratio <= 12))
@@ -79,4 +79,9 @@ def main():
 
     cost("2M x 56 columns", partial(fit, wide), "`np.sort` of each", sort, 8)
     memory("1M distinct", million)
-    memory("alternating labels", million.assign(x0=np.arange(1e6), y=np.arange(10**6) % 2))
+    memory("1M distinct, weights", million.assign(w=1.5), weights="w")
+    memory("1M distinct, all three", million, refine=True, min_frequency=0.05, monotonic="peak")
+    alternating = million.assign(x0=np.arange(1e6), y=np.arange(10**6) % 2)
+    memory("alternating labels", alternating)
+    memory("alternating labels, `refine`", alternating, refine=True)
+    memory('alternating labels, `monotonic="peak"`', alternating, monotonic="peak")

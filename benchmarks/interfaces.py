@@ -12,10 +12,12 @@ from pandas_chimerge.sklearn import ChiMergeDiscretizer
 
 SIZES = {
     "150 x 4": (150, 4),
+    "150 x 4, 10 classes": (150, 4, 10),
     "10,000 x 20": (10_000, 20),
     "1M x 1": (10**6, 1),
     "1M x 1, 10 classes": (10**6, 1, 10),
     "10M x 1": (10**7, 1),
+    "10M x 1, 10 classes": (10**7, 1, 10),
     "500 x 2,000": (500, 2_000),
 }
 

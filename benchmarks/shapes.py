@@ -28,8 +28,8 @@ def shapes(n_rows):
 
 def main():
     warm_up()
-    header("1M rows (times 100,000)", *OPTIONS)
-    for (name, small), (_, large) in zip(shapes(10**5), shapes(10**6), strict=True):
+    header("10M rows (times 1M)", *OPTIONS)
+    for (name, small), (_, large) in zip(shapes(10**6), shapes(10**7), strict=True):
         cells = []
         for options in OPTIONS.values():
             if name == "10 classes":
