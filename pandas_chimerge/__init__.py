@@ -2,8 +2,8 @@
 
 from pandas_chimerge import accessors as _accessors  # noqa: F401
 from pandas_chimerge import datasets
+from pandas_chimerge._entry_points import fit, fit_chunks, fit_table
 from pandas_chimerge.binning import ColumnBinning
-from pandas_chimerge.fitting import fit, fit_chunks, fit_table
 from pandas_chimerge.result import ChiMergeResult, read_json
 
 __version__ = "0.1.0"

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from pandas_chimerge import fitting
-from pandas_chimerge.options import Output
+from pandas_chimerge import _entry_points
+from pandas_chimerge._support.options import Output
 from pandas_chimerge.result import ChiMergeResult
 
 
@@ -30,11 +30,11 @@ def _method(function: Callable[..., Any]) -> Callable[..., Any]:
 class FrameAccessor(_Accessor):
     """ChiMerge for the columns of a DataFrame."""
 
-    fit = _method(fitting.fit)
-    fit_transform = _method(fitting.fit_transform)
-    frequency_table = _method(fitting.frequency_table)
-    history = _method(fitting.history)
-    plot_history = _method(fitting.plot_history)
+    fit = _method(_entry_points.fit)
+    fit_transform = _method(_entry_points.fit_transform)
+    frequency_table = _method(_entry_points.frequency_table)
+    history = _method(_entry_points.history)
+    plot_history = _method(_entry_points.plot_history)
 
     def transform(
         self, result: ChiMergeResult, output: Output = "interval", suffix: str | None = None
@@ -47,7 +47,7 @@ class FrameAccessor(_Accessor):
 class SeriesAccessor(_Accessor):
     """ChiMerge for one Series."""
 
-    cut = _method(fitting.cut)
+    cut = _method(_entry_points.cut)
 
 
 def require_result(result: object) -> ChiMergeResult:

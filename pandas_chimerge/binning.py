@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from pandas_chimerge.bins.fitted import FittedBins, as_counted
-from pandas_chimerge.bins.rule import GroupRule, IntervalRule
-from pandas_chimerge.columns.scales import object_array
-from pandas_chimerge.errors import needing_extra
-from pandas_chimerge.exports.document import from_document, to_document
-from pandas_chimerge.merging.score import Scoring, neighbour_scores
-from pandas_chimerge.options import RowValues
-from pandas_chimerge.reports import html, statistics, text
+from pandas_chimerge._columns.scales import object_array
+from pandas_chimerge._exports.document import from_document, to_document
+from pandas_chimerge._reports import html, statistics, text
+from pandas_chimerge._rules.fitted import FittedBins, as_counted
+from pandas_chimerge._rules.rule import GroupRule, IntervalRule
+from pandas_chimerge._statistics.scores import Scoring, neighbour_scores
+from pandas_chimerge._support.errors import needing_extra
+from pandas_chimerge._support.options import RowValues
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pandas_chimerge.arrays import Floats
+    from pandas_chimerge._support.arrays import Floats
 
 
 class ColumnBinning:
@@ -135,7 +135,7 @@ class ColumnBinning:
             The upper panel.
         """
         with needing_extra("plot"):
-            from pandas_chimerge.reports.plots import plot_bins
+            from pandas_chimerge._reports.plots import plot_bins
 
         other = None if data is None else statistics.count_other_rows(self._fitted, data, label)
         return plot_bins(self._fitted, ax, other)

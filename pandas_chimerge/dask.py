@@ -6,19 +6,19 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from pandas_chimerge._columns.selection import Reserved, positions_of, select_columns
+from pandas_chimerge._entry_points import require_names
+from pandas_chimerge._fitting.coarse import sketched, slots_of, snapped
+from pandas_chimerge._fitting.job import Job, start_job
+from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._rules.rule import IntervalRule
+from pandas_chimerge._support.errors import naming, needing_extra
+from pandas_chimerge._support.options import Keywords, Options, Output, parse_options
+from pandas_chimerge._tables.frames import Tally, add_tallies, count_frame
+from pandas_chimerge._tables.frequency import FrequencyTable
+from pandas_chimerge._targets.labels import Census
 from pandas_chimerge.accessors import require_result
-from pandas_chimerge.bins.coarse import sketched, slots_of, snapped
-from pandas_chimerge.bins.fitted import FittedBins
-from pandas_chimerge.bins.rule import IntervalRule
-from pandas_chimerge.columns.selection import Reserved, positions_of, select_columns
-from pandas_chimerge.columns.target import Census
-from pandas_chimerge.errors import naming, needing_extra
-from pandas_chimerge.fitting import require_names
-from pandas_chimerge.job import Job, start_job
-from pandas_chimerge.options import Keywords, Options, Output, parse_options
 from pandas_chimerge.result import ChiMergeResult
-from pandas_chimerge.tables.frequency import FrequencyTable
-from pandas_chimerge.tables.tally import Tally, add_tallies, count_frame
 
 with needing_extra("dask"):
     from dask.base import compute

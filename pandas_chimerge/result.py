@@ -8,18 +8,18 @@ from typing import IO, TYPE_CHECKING, Any, Self, overload
 
 import pandas as pd
 
-from pandas_chimerge.arrays import Integers
+from pandas_chimerge._columns.selection import as_names
+from pandas_chimerge._exports import files
+from pandas_chimerge._exports.document import from_document, to_document
+from pandas_chimerge._reports import html, statistics, text
+from pandas_chimerge._rules import apply
+from pandas_chimerge._rules.batch import Batch
+from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._rules.rule import GroupRule, IntervalRule
+from pandas_chimerge._support.arrays import Integers
+from pandas_chimerge._support.errors import listing, needing_extra
+from pandas_chimerge._support.options import Output
 from pandas_chimerge.binning import ColumnBinning
-from pandas_chimerge.bins import apply
-from pandas_chimerge.bins.batch import Batch
-from pandas_chimerge.bins.fitted import FittedBins
-from pandas_chimerge.bins.rule import GroupRule, IntervalRule
-from pandas_chimerge.columns.selection import as_names
-from pandas_chimerge.errors import listing, needing_extra
-from pandas_chimerge.exports import files
-from pandas_chimerge.exports.document import from_document, to_document
-from pandas_chimerge.options import Output
-from pandas_chimerge.reports import html, statistics, text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -175,7 +175,7 @@ class ChiMergeResult:
         matplotlib Figure
         """
         with needing_extra("plot"):
-            from pandas_chimerge.reports.plots import plot_grid
+            from pandas_chimerge._reports.plots import plot_grid
 
         if columns is None:
             return plot_grid(self._fitted, most=12)
@@ -240,7 +240,7 @@ class ChiMergeResult:
         FROM "loans"
         """
         with needing_extra("sql"):
-            from pandas_chimerge.exports.sql import to_sql
+            from pandas_chimerge._exports.sql import to_sql
 
         return to_sql(self._fitted, table, output, dialect)
 

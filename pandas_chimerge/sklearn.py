@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge.bins.apply import check_output
-from pandas_chimerge.errors import needing_extra
-from pandas_chimerge.fitting import fit
-from pandas_chimerge.options import ColumnKeywords, CutAt, Missing, Monotonic, Output, Ties
+from pandas_chimerge._entry_points import fit
+from pandas_chimerge._rules.apply import check_output
+from pandas_chimerge._support.errors import needing_extra
+from pandas_chimerge._support.options import ColumnKeywords, CutAt, Missing, Monotonic, Output, Ties
 
 with needing_extra("sklearn"):
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin

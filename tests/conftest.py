@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import pandas_chimerge as cm
-from pandas_chimerge.merging import compiler
+from pandas_chimerge._support import compiler
 
 matplotlib.use("Agg")
 settings.register_profile(

@@ -9,9 +9,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import pandas_chimerge.dask  # noqa: F401
-from pandas_chimerge.bins import coarse
-from pandas_chimerge.options import ColumnOptions
-from pandas_chimerge.tables.tally import count_frame
+from pandas_chimerge._fitting import coarse
+from pandas_chimerge._support.options import ColumnOptions
+from pandas_chimerge._tables.frames import count_frame
 from tests.samples import fit_all, mixed, noisy
 
 

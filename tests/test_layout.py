@@ -5,9 +5,9 @@ import pandas_chimerge as cm
 
 # As in docs/contributing.md. A module may import from its own stage or an earlier one.
 STAGES = [
-    *["arrays", "errors", "options", "workers", "datasets", "columns", "merging", "tables", "bins"],
-    *["reports", "exports", "binning", "result", "job", "fitting", "accessors", "sklearn", "dask"],
-    "__init__",
+    *["_support", "datasets", "_columns", "_statistics", "_targets", "_tables", "_search"],
+    *["_rules", "_fitting", "_reports", "_exports", "binning", "result", "_entry_points"],
+    *["accessors", "sklearn", "dask", "__init__"],
 ]
 
 

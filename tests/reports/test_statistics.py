@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, chi2_contingency
 from scipy.stats.contingency import association
 
-from pandas_chimerge.reports.statistics import wilson_interval
+from pandas_chimerge._reports.statistics import wilson_interval
 from tests.samples import fit_all, mixed, step, with_rows
 
 

@@ -1,0 +1,97 @@
+"""Names, classes and categories as JSON values. A type that JSON lacks becomes {"tag": content}."""
+
+import datetime as dt
+from collections.abc import Callable
+from decimal import Decimal
+from math import isfinite
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+
+from pandas_chimerge._support.arrays import plain_value
+
+# Subclasses come before their bases: a Timestamp is a datetime, which is a date.
+_TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "int": (int, str, int),
+    "float": (float, str, float),
+    "decimal": (Decimal, str, Decimal),
+    "timestamp": (
+        dt.datetime,
+        lambda value: [value.isoformat(), zone_name(value.tzinfo)],
+        lambda parts: pd.Timestamp(parts[0], tz=parts[1]),
+    ),
+    "date": (dt.date, dt.date.isoformat, dt.date.fromisoformat),
+    "time": (dt.time, dt.time.isoformat, dt.time.fromisoformat),
+    "duration": (
+        pd.Timedelta,
+        lambda value: [str(value.to_numpy().view("i8")), value.unit],
+        lambda parts: pd.Timedelta(np.timedelta64(int(parts[0]), parts[1])),
+    ),
+    "timedelta": (
+        dt.timedelta,
+        lambda value: [value.days, value.seconds, value.microseconds],
+        lambda parts: dt.timedelta(*parts),
+    ),
+    "period": (
+        pd.Period,
+        lambda value: [str(value), value.freqstr],
+        lambda parts: pd.Period(*parts),
+    ),
+    "interval": (
+        pd.Interval,
+        lambda value: [encode(value.left), encode(value.right), value.closed],
+        lambda parts: pd.Interval(*map(decode, parts)),
+    ),
+    "tuple": (
+        tuple,
+        lambda value: [encode(part) for part in value],
+        lambda parts: tuple(map(decode, parts)),
+    ),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "uuid": (UUID, str, UUID),
+}
+
+
+def encode(value: Any) -> Any:
+    """A type with no tag is left as it is: pickle takes it, and JSON refuses it."""
+    value = plain_value(value)
+    # Readers in other languages round integers beyond 2**53.
+    if (isinstance(value, int) and abs(value) <= 2**53) or (
+        isinstance(value, float) and isfinite(value)
+    ):
+        return value
+    for tag, (kind, write, _) in _TAGS.items():
+        if isinstance(value, kind):
+            return {tag: write(value)}
+    return value
+
+
+def decode(value: Any) -> Any:
+    if isinstance(value, list):
+        raise ValueError(f"a list stands where one value should: {value!r:.60}")
+    if not isinstance(value, dict):
+        return value
+    if len(value) != 1 or not value.keys() <= _TAGS.keys():
+        raise ValueError(f"{value!r:.60} is no known type of value")
+    ((tag, content),) = value.items()
+    if not isinstance(content, str | list):
+        raise ValueError(f"{value!r:.60} is not a well-formed {tag}")
+    decoded = _TAGS[tag][2](content)
+    hash(decoded)  # a signalling NaN, for one, can name nothing
+    return decoded
+
+
+def zone_name(zone: dt.tzinfo | None) -> str | None:
+    """A name that pandas reads back; failing that, a fixed offset. The instants are the same."""
+    if zone is None:
+        return None
+    name = str(zone)
+    if "zoneinfo/" in name:  # zones from dateutil print as the path of their file
+        name = "dateutil/" + name.partition("zoneinfo/")[2].removesuffix("')")
+    try:
+        pd.DatetimeTZDtype(tz=name)
+    except (LookupError, TypeError, ValueError):
+        return str(dt.timezone(zone.utcoffset(None) or dt.timedelta(0)))
+    return name

@@ -1,0 +1,129 @@
+"""Apply fitted bins to a frame, in any of the outputs."""
+
+from collections.abc import Hashable, Sequence
+from copy import deepcopy
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pandas_chimerge._columns.selection import positions_of
+from pandas_chimerge._columns.values import Series
+from pandas_chimerge._rules.batch import Batch
+from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._rules.rule import GroupRule, Rule
+from pandas_chimerge._support.arrays import Array, Integers
+from pandas_chimerge._support.errors import naming, warn
+from pandas_chimerge._support.options import Output, check_choice
+
+# Before pandas 3, a shallow copy of a frame would pass edits back to the original.
+COPY_DEEPLY = int(pd.__version__.split(".")[0]) < 3
+_MOST_LOOSE_COLUMNS = 90  # pandas warns of a frame that is in over 100 pieces
+
+Arrays: TypeAlias = Array | list[Any]  # the columns of a frame: as the rows of one block, or apart
+
+
+def transform(
+    frame: pd.DataFrame,
+    fitted: Sequence[FittedBins],
+    batch: Batch,
+    output: Output,
+    suffix: str | None,
+) -> pd.DataFrame:
+    check_output(output, suffix)
+    positions = positions_of(frame, [bins.name for bins in fitted])
+    codes = batch.codes(frame, positions)
+    for number, bins in enumerate(fitted):
+        if number not in codes:
+            codes[number] = codes_of(frame.iloc[:, positions[number]], bins)
+            _warn_of_unseen(codes[number], bins)
+    arrays = in_output([codes[number] for number in range(len(fitted))], fitted, output)
+
+    if suffix is None:
+        binned = _replaced(frame, positions, arrays)
+    else:
+        names = _suffixed(frame.columns.take(positions), suffix, frame.columns)
+        binned = pd.concat([frame, as_frame(arrays, frame.index, names)], axis=1)
+    if frame.attrs:
+        binned.attrs = deepcopy(frame.attrs)
+    return binned
+
+
+def _replaced(frame: pd.DataFrame, positions: list[int], arrays: Arrays) -> pd.DataFrame:
+    width = frame.shape[1]
+    if positions == list(range(width)):
+        return as_frame(arrays, frame.index, frame.columns)
+    if width > _MOST_LOOSE_COLUMNS:
+        others = np.delete(np.arange(width), positions)
+        binned = as_frame(arrays, frame.index, frame.columns.take(positions))
+        joined = pd.concat([frame.take(others, axis=1), binned], axis=1)
+        return joined.take(np.argsort(np.append(others, positions)), axis=1)
+    if isinstance(arrays, np.ndarray):
+        replaced = frame.copy(deep=COPY_DEEPLY)
+        replaced.isetitem(positions, arrays.T)
+        return replaced
+    new = dict(zip(positions, arrays, strict=True))
+    columns = [
+        new[at] if at in new else frame.iloc[:, at].copy(deep=COPY_DEEPLY) for at in range(width)
+    ]
+    return as_frame(columns, frame.index, frame.columns)
+
+
+def check_output(output: Output, suffix: str | None = None) -> None:
+    check_choice("output", output, Output)
+    if not isinstance(suffix, str | None):
+        raise TypeError(f"suffix must be text, such as '_bin', not {suffix!r}.")
+
+
+def codes_of(series: Series, bins: FittedBins) -> Integers:
+    with naming(bins.name):
+        return bins.rule.codes(bins.rule.read(series))
+
+
+def in_output(codes: Sequence[Integers], fitted: Sequence[FittedBins], output: Output) -> Arrays:
+    if output == "code":
+        return np.array(codes, np.int64)
+    pairs = zip(codes, fitted, strict=True)
+    if output == "woe":
+        block = np.empty((len(codes), len(codes[0])))
+        for row, (column, bins) in zip(block, pairs, strict=True):
+            bins.woe.take(column, out=row, mode="clip")  # the default mode would copy
+        return block
+    return [_categorical(column, bins.rule, output) for column, bins in pairs]
+
+
+def as_frame(arrays: Arrays, index: "pd.Index[Any]", names: "pd.Index[Any]") -> pd.DataFrame:
+    """On views of the axes, so that renaming them renames no other frame's."""
+    if isinstance(arrays, np.ndarray):
+        return pd.DataFrame(arrays.T, index=index.view(), columns=names.view(), copy=False)
+    frame = pd.DataFrame(dict(enumerate(arrays)), index=index.view(), copy=False)
+    frame.columns = names.view()
+    return frame
+
+
+def _categorical(codes: Integers, rule: Rule, output: Output) -> "pd.Categorical[Any]":
+    if output == "label":
+        return pd.Categorical.from_codes(codes, dtype=rule.label_dtype, validate=False)
+    codes = codes | np.negative(codes >= rule.n_bins, dtype=np.int8)  # -1 is NaN to pandas
+    return pd.Categorical.from_codes(codes, dtype=rule.interval_dtype, validate=False)
+
+
+def _warn_of_unseen(codes: Integers, bins: FittedBins) -> None:
+    if isinstance(bins.rule, GroupRule) and (
+        n_unseen := np.count_nonzero(codes == bins.rule.unseen_code)
+    ):
+        warn(f"Column {bins.name!r}: {n_unseen} row(s) hold a category unseen in the fit.")
+
+
+def _suffixed(names: "pd.Index[Any]", suffix: str, taken: "pd.Index[Any]") -> "pd.Index[Any]":
+    new: list[Hashable]
+    if isinstance(names, pd.MultiIndex):
+        new = [(*name[:-1], f"{name[-1]}{suffix}") for name in names]
+    else:
+        new = [f"{name}{suffix}" for name in names]
+    used = set(taken)
+    for name in new:
+        if name in used:
+            raise ValueError(f"Column {name!r} would appear twice; choose another suffix.")
+        used.add(name)
+    return pd.Index(new).set_names(names.names)

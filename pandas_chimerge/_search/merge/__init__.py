@@ -1,0 +1,1 @@
+"""Kerber's algorithm. Start at `chimerge.py`."""

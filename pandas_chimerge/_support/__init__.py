@@ -1,0 +1,1 @@
+"""Ground that every stage shares: options, errors, threads and the compiler."""

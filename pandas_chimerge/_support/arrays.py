@@ -1,0 +1,34 @@
+"""The array types that pass between the stages, and small helpers for them."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.signedinteger[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def is_whole(values: Floats) -> bool:
+    return np.array_equal(values, np.rint(values))
+
+
+def plain_value(value: Any) -> Any:
+    """A numpy scalar as the Python or pandas value that it stands for."""
+    if isinstance(value, np.datetime64):
+        return pd.Timestamp(value)
+    if isinstance(value, np.timedelta64):
+        return pd.Timedelta(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def row_totals(counts: Floats) -> Floats:
+    """Return the sum of each row of a table."""
+    # sum(axis=1) is ten times slower on a table with few classes.
+    if counts.shape[1] == 2:
+        return counts[:, 0] + counts[:, 1]
+    totals: Floats = np.einsum("ij->i", counts)
+    return totals

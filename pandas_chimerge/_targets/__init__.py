@@ -1,0 +1,1 @@
+"""What bins are fitted against. A target says what a table sums and how its rows compare."""
