@@ -10,7 +10,7 @@ from pandas_chimerge._exports.document import from_document, to_document
 from pandas_chimerge._reports import html, statistics, text
 from pandas_chimerge._rules.fitted import FittedBins, as_counted
 from pandas_chimerge._rules.rule import GroupRule, IntervalRule
-from pandas_chimerge._statistics.scores import Scoring, neighbour_scores
+from pandas_chimerge._statistics.scores import SHARES, Scoring, neighbour_scores
 from pandas_chimerge._support.errors import needing_extra
 from pandas_chimerge._support.options import RowValues
 
@@ -81,7 +81,7 @@ class ColumnBinning:
     @property
     def chi2(self) -> "Floats":
         """The chi-square between each ordinary bin and the next."""
-        scoring = Scoring.unrounded(self._fitted.min_expected)
+        scoring = Scoring.of(SHARES, min_expected=self._fitted.min_expected).unrounded()
         return neighbour_scores(self._fitted.ordinary, scoring)
 
     def table(self, data: pd.DataFrame | None = None, *, label: RowValues = None) -> pd.DataFrame:

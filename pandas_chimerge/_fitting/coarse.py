@@ -28,7 +28,7 @@ def sketched(table: FrequencyTable, options: ColumnOptions) -> FrequencyTable:
     rule = rule_without_cuts(table, options.special_values)
     table = table.take(np.flatnonzero(rule.codes(table.as_column()) == 0))
     heads = equal_frequency_heads(row_totals(table.counts), most)
-    counts = Intervals.of_rows(table.counts).pooled(heads).counts
+    counts = Intervals.of_rows(table.counts).pooled(heads).sums
     return replace(table, values=table.values[heads], counts=counts)
 
 
@@ -49,5 +49,5 @@ def snapped(table: FrequencyTable, slots: IntervalRule | None) -> FrequencyTable
     heads = np.flatnonzero(np.diff(slots.codes(table.as_column()), prepend=-1))
     kept = np.union1d(heads, np.append(heads[1:], len(table.values)) - 1)
     counts = np.zeros((len(kept), table.counts.shape[1]))
-    counts[np.searchsorted(kept, heads)] = Intervals.of_rows(table.counts).pooled(heads).counts
+    counts[np.searchsorted(kept, heads)] = Intervals.of_rows(table.counts).pooled(heads).sums
     return replace(table, values=table.values[kept], counts=counts)

@@ -11,7 +11,7 @@ from pandas_chimerge._rules.fitted import Label
 from pandas_chimerge._rules.groups import applicable_specials, in_merging_order
 from pandas_chimerge._rules.rule import GroupRule, IntervalRule, Rule
 from pandas_chimerge._search.limits import Limits
-from pandas_chimerge._statistics.scores import Scoring
+from pandas_chimerge._statistics.scores import SHARES, Scoring
 from pandas_chimerge._support.arrays import Floats
 from pandas_chimerge._support.options import ColumnOptions
 from pandas_chimerge._tables.frequency import FrequencyTable
@@ -46,7 +46,7 @@ class Lineup:
             counts[-1] += table.counts[-1]
             table = replace(table, values=table.values[:-1], counts=counts)
 
-        scoring = Scoring.of(options.min_expected, whole_counts=whole)
+        scoring = Scoring.of(SHARES, min_expected=options.min_expected, is_exact=whole)
         limits = Limits.of(table.counts, options, scoring, label.event or 0)
         if is_by_profile:
             limits = replace(limits, shapes=(None,))  # that order is monotonic already

@@ -10,7 +10,7 @@ from pandas_chimerge._support.compiler import Kernel
 
 class Intervals(NamedTuple):
     starts: Integers  # the first row of the table in each interval
-    counts: Floats  # intervals x classes
+    sums: Floats  # a row for each interval, with the columns of the table
 
     @classmethod
     def of_rows(cls, counts: Floats) -> Self:
@@ -25,11 +25,11 @@ class Intervals(NamedTuple):
     def pooled(self, heads: Integers) -> "Intervals":
         """Keep the boundaries below the intervals `heads` (sorted, from 0) and drop the rest."""
         if len(heads) < self.size // 20:  # numpy is quicker over long runs, and slower over short
-            return Intervals(self.starts.take(heads), np.add.reduceat(self.counts, heads))
+            return Intervals(self.starts.take(heads), np.add.reduceat(self.sums, heads))
         is_head = np.zeros(self.size, np.bool_)
         is_head[heads] = True
-        counts = np.zeros((len(heads), self.counts.shape[1]))
-        _sum_runs(self.counts, is_head, counts)
+        counts = np.zeros((len(heads), self.sums.shape[1]))
+        _sum_runs(self.sums, is_head, counts)
         return Intervals(self.starts.take(heads), counts)
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pandas_chimerge._search.merge.chimerge import MergeRules
+from pandas_chimerge._search.merge.chimerge import Floors, MergeRules
 from pandas_chimerge._search.shapes import has_shape
 from pandas_chimerge._statistics.precision import round_to
 from pandas_chimerge._statistics.scores import Scoring, threshold_at
@@ -34,6 +34,7 @@ class Limits:
             max_intervals=min(options.max_intervals or len(counts), len(counts)),
             threshold=round_to(min(threshold, 1e200), scoring.resolution),
             all_ties=options.ties == "all",
+            floors=Floors(np.ones(counts.shape[1]), 0.0, 0.0),
         )
         min_size = options.min_frequency or 0
         if isinstance(min_size, float):

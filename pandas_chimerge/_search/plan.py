@@ -89,11 +89,14 @@ def _merge(rows: Intervals, limits: Limits, keep_history: bool) -> list[Outcome]
         intervals = distinct if shape is None else pool_to_shape(distinct, limits.event, shape)
         if limits.min_size:
             undersized_only = rules._replace(
-                max_intervals=rows.size, threshold=inf, min_size=limits.min_size
+                max_intervals=rows.size,
+                threshold=inf,
+                floors=rules.floors._replace(min_size=float(limits.min_size)),
+                only_undersized=True,
             )
             intervals = merge_quickly(intervals, undersized_only, history)
         intervals = merge_quickly(intervals, rules, history)
-        if not limits.broken_by(intervals.counts):
+        if not limits.broken_by(intervals.sums):
             outcomes[shape] = Outcome(intervals, shape, history)
 
     if len(outcomes) < len(limits.shapes):

@@ -20,7 +20,7 @@ def has_shape(counts: Floats, event: int, shape: str) -> bool:
 
 def pool_to_shape(intervals: Intervals, event: int, shape: str) -> Intervals:
     """The least-squares fit of that shape to the event rates, as pooled intervals."""
-    counts = intervals.counts
+    counts = intervals.sums
     rising = event if SLOPES[shape][0] > 0 else 1 - event
     heads, fit_before = _rising_blocks(counts, rising)
     if len(SLOPES[shape]) == 1:

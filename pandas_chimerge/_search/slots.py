@@ -23,13 +23,13 @@ def search(
 ) -> dict[str | None, Intervals]:
     """The bins of highest total `worth` within the limits, for each shape that can be met."""
     slots = _candidates(rows, limits)
-    sizes = span_sums(row_totals(slots.counts))
-    gains = np.where(sizes >= limits.min_size, worth(without_class_names(slots.counts)), -np.inf)
+    sizes = span_sums(row_totals(slots.sums))
+    gains = np.where(sizes >= limits.min_size, worth(without_class_names(slots.sums)), -np.inf)
     found = {}
     for name in limits.shapes:
         shape = None
         if name is not None:
-            rates = span_sums(slots.counts[:, limits.event]) / np.where(sizes > 0, sizes, 1)
+            rates = span_sums(slots.sums[:, limits.event]) / np.where(sizes > 0, sizes, 1)
             shape = Shape(rates, SLOPES[name])
         heads = best_partition(gains, limits.rules.min_intervals, most, shape)
         if heads is not None:
@@ -40,7 +40,7 @@ def search(
 def _candidates(rows: Intervals, limits: Limits) -> Intervals:
     if rows.size <= 2 * _CANDIDATES:
         return rows
-    sizes = row_totals(rows.counts)
+    sizes = row_totals(rows.sums)
     rules = limits.rules._replace(min_intervals=1, max_intervals=_CANDIDATES, threshold=0.0)
     distinct = merge_alike(rows, rules, None)
     starts = [rows.starts[equal_frequency_heads(sizes, _CANDIDATES)]]

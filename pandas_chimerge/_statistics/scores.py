@@ -10,28 +10,65 @@ from pandas_chimerge._statistics.precision import add, divide, multiply, product
 from pandas_chimerge._support.arrays import Floats, Mask
 from pandas_chimerge._support.compiler import Kernel, inlined, rarely_called
 
+# What a score compares: the shares of classes, the means of an amount, or counts per exposure.
+SHARES, MEANS, RATES = range(3)
+
+# The columns of a table of means or rates. A row's mean is TOTAL / BASE, where BASE is its size
+# or its exposure, and SQUARES sums value**2 x base over the data behind it. Only rates have ROWS.
+BASE, TOTAL, SQUARES, ROWS = range(4)
+
 _EXACT_UP_TO = 2.0**53
 
 
 class Scoring(NamedTuple):
-    """How one table is scored."""
+    """How the rows of one table are scored against each other."""
 
-    min_expected: float
+    kind: int
+    min_expected: float  # a floor on expected counts, for shares and rates
+    variance: float  # of the label, for means
     resolution: float  # scores that agree to this relative precision are ties
-    noise: float  # class shares that agree to this relative precision are equal
+    noise: float  # shares, means or rates that agree to this relative precision are equal
     is_exact: bool  # whether each score must round just as its exact value does
 
     @classmethod
-    def of(cls, min_expected: float, *, whole_counts: bool) -> Self:
-        # Sums of fractional weights are themselves rounded, so they get more slack.
-        if whole_counts:
-            return cls(float(min_expected), 2.0**-40, 0.0, is_exact=True)
-        return cls(float(min_expected), 2.0**-32, 2.0**-40, is_exact=False)
+    def of(
+        cls, kind: int, *, min_expected: float = 0, variance: float = 1, is_exact: bool = False
+    ) -> Self:
+        """Only whole counts of classes can be exact. Other sums are rounded, so get more slack."""
+        resolution, noise = (2.0**-40, 0.0) if is_exact else (2.0**-32, 2.0**-40)
+        return cls(kind, float(min_expected), float(variance), resolution, noise, is_exact)
 
-    @classmethod
-    def unrounded(cls, min_expected: float) -> Self:
-        """For reports, in which nothing is compared."""
-        return cls(float(min_expected), 2.0**-52, 0.0, is_exact=False)
+    def unrounded(self) -> Self:
+        """Return the same scoring for reports, in which nothing is compared."""
+        return self._replace(resolution=2.0**-52, noise=0.0, is_exact=False)
+
+
+@inlined
+def chi_square(sums: Floats, lower: int, upper: int, scoring: Scoring) -> float:
+    """Return the score of two rows of a table: 0 if they are alike, and more as they differ."""
+    if scoring.kind == SHARES:
+        return _chi_square_of_shares(sums, lower, upper, scoring)
+    return _chi_square_of_means(sums, lower, upper, scoring)
+
+
+@inlined
+def _chi_square_of_means(sums: Floats, lower: int, upper: int, scoring: Scoring) -> float:
+    """Score means by n1 n2 / (n1 + n2) x (mean1 - mean2)**2 / variance, and rates by Pearson."""
+    lower_base, upper_base = sums[lower, BASE], sums[upper, BASE]
+    if lower_base == 0 or upper_base == 0:
+        return 0.0
+    lower_total, upper_total = sums[lower, TOTAL], sums[upper, TOTAL]
+    base = lower_base + upper_base
+    excess = (lower_total * upper_base - upper_total * lower_base) / base  # O - E, of the lower row
+    between = excess * excess * base / (lower_base * upper_base)
+    if between <= scoring.noise**2 * (sums[lower, SQUARES] + sums[upper, SQUARES]):
+        return 0.0
+    if scoring.kind == MEANS:
+        return round_to(between / scoring.variance, scoring.resolution)
+    rate = (lower_total + upper_total) / base
+    lower_expected = max(rate * lower_base, scoring.min_expected)
+    upper_expected = max(rate * upper_base, scoring.min_expected)
+    return round_to(excess * excess * (1 / lower_expected + 1 / upper_expected), scoring.resolution)
 
 
 @inlined
@@ -43,7 +80,7 @@ def size_of(counts: Floats, interval: int) -> float:
 
 
 @inlined
-def chi_square(counts: Floats, lower: int, upper: int, scoring: Scoring) -> float:
+def _chi_square_of_shares(counts: Floats, lower: int, upper: int, scoring: Scoring) -> float:
     """Sum (O - E)**2 / max(E, min_expected) over the cells of two rows of `counts`.
 
     Both cells of a class have |O - E| = |gap| / total, and `gap` is a whole number.
@@ -80,6 +117,9 @@ def _gap(one: float, other: float, scoring: Scoring) -> float:
 def mark_unlike_previous(counts: Floats, scoring: Scoring, is_unlike: Mask) -> None:
     """Which rows score above 0 against the row before, without the cost of the score."""
     for upper in range(1, len(counts)):
+        if scoring.kind != SHARES:
+            is_unlike[upper] = _chi_square_of_means(counts, upper - 1, upper, scoring) > 0
+            continue
         lower_size, upper_size = size_of(counts, upper - 1), size_of(counts, upper)
         gaps = 0.0
         for label in range(counts.shape[1]):

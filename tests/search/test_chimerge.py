@@ -8,7 +8,7 @@ from scipy.stats import chi2, chi2_contingency
 import pandas_chimerge as cm
 from pandas_chimerge._search.merge import chimerge
 from pandas_chimerge._statistics.precision import round_to
-from pandas_chimerge._statistics.scores import Scoring, neighbour_scores, threshold_at
+from pandas_chimerge._statistics.scores import SHARES, Scoring, neighbour_scores, threshold_at
 from tests import naive
 from tests.samples import rows_of, tables
 
@@ -71,7 +71,9 @@ def test_packing_the_survivors_changes_no_merge(ties, monkeypatch):
 @pytest.mark.parametrize(("most", "min_expected"), [(300, 0), (6, 0.5), (10**12, 0)])
 def test_every_score_is_the_exact_score_rounded(most, min_expected):
     table = np.random.default_rng(most).integers(1, most, (12_000 if most == 300 else 1_000, 3))
-    scores = neighbour_scores(table.astype(float), Scoring.of(min_expected, whole_counts=True))
+    scores = neighbour_scores(
+        table.astype(float), Scoring.of(SHARES, min_expected=min_expected, is_exact=True)
+    )
     rows = table.tolist()
     exact = [naive.chi_square(*rows[at : at + 2], min_expected) for at in range(len(scores))]
     assert scores.tolist() == [round_to(float(score), 2.0**-40) for score in exact]

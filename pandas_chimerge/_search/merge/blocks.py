@@ -45,13 +45,13 @@ def _merge_in_blocks(intervals: Intervals, rules: MergeRules) -> Intervals | Non
     for end in [*borders, intervals.size]:
         while True:
             block = Intervals(
-                np.arange(start, end, dtype=np.int32), intervals.counts[start:end].copy()
+                np.arange(start, end, dtype=np.int32), intervals.sums[start:end].copy()
             )
             block = chimerge.merge(block, to_level, None)
             first_end = block.starts[1] if block.size > 1 else end
             if not done or _border_held(
-                intervals.counts[done[-1].starts[-1] : start],
-                intervals.counts[start:first_end],
+                intervals.sums[done[-1].starts[-1] : start],
+                intervals.sums[start:first_end],
                 to_level,
             ):
                 break
@@ -72,13 +72,13 @@ def _borders_and_level(intervals: Intervals, rules: MergeRules) -> tuple[list[in
     """Guesses, which affect only speed. The level is 0 if too few pairs score below it."""
     borders, strengths = [], []
     for at in range(_BLOCK, intervals.size - _BLOCK // 2, _BLOCK):
-        scores = neighbour_scores(intervals.counts[at : at + _BLOCK // 8], rules.scoring)
+        scores = neighbour_scores(intervals.sums[at : at + _BLOCK // 8], rules.scoring)
         borders.append(at + int(scores.argmax()) + 1)
         strengths.append(scores.max())
 
     # Aim to leave a quarter, as a trial in the middle shows, but stay well below the borders.
-    middle = intervals.counts[intervals.size // 2 :][: _BLOCK // 4]
-    to_a_quarter = MergeRules(rules.scoring, 1, len(middle) // 4, 0.0, all_ties=False)
+    middle = intervals.sums[intervals.size // 2 :][: _BLOCK // 4]
+    to_a_quarter = MergeRules(rules.scoring, 1, len(middle) // 4, 0.0, False, rules.floors)
     log: list[Merges] = []
     chimerge.merge(Intervals.of_rows(middle.copy()), to_a_quarter, log)
     scores = np.concatenate([merges.scores for merges in log])

@@ -14,7 +14,7 @@ from pandas_chimerge._search.merge.tournament import (
     replay,
     set_score,
 )
-from pandas_chimerge._statistics.scores import Scoring, chi_square, mark_unlike_previous, size_of
+from pandas_chimerge._statistics.scores import Scoring, chi_square, mark_unlike_previous
 from pandas_chimerge._support.arrays import Array, Floats, Integers
 from pandas_chimerge._support.compiler import Kernel, inlined
 
@@ -22,13 +22,24 @@ _MERGED = -2  # in `previous`: this interval has joined the one before it
 _FITS_IN_CACHE = 4_096  # intervals
 
 
+class Floors(NamedTuple):
+    """The least that an interval may hold."""
+
+    size_weights: Floats  # an interval's size is its sums times these
+    min_size: float
+    min_sum: float  # of every column of the table
+
+
 class MergeRules(NamedTuple):
+    """How neighbours are scored, and when merging stops."""
+
     scoring: Scoring
     min_intervals: int
     max_intervals: int
     threshold: float
     all_ties: bool
-    min_size: float = 0.0  # if set, only pairs with an interval smaller than this may merge
+    floors: Floors
+    only_undersized: bool = False  # if set, a pair may merge only if one is below the floors
 
 
 class Merges(NamedTuple):
@@ -46,7 +57,7 @@ def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | Non
     They come first, left to right, and change no interval's class shares, so this is exact.
     """
     is_head = np.ones(intervals.size, np.bool_)
-    mark_unlike_previous(intervals.counts, rules.scoring, is_head)
+    mark_unlike_previous(intervals.sums, rules.scoring, is_head)
     lacking = rules.min_intervals - np.count_nonzero(is_head)
     if lacking > 0:
         is_head[np.flatnonzero(~is_head)[-lacking:]] = True
@@ -58,7 +69,7 @@ def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | Non
 
 
 def merge(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
-    """Merge until the rules say stop. Takes over `intervals.counts` as working space."""
+    """Merge until the rules say stop. Takes over `intervals.sums` as working space."""
     while intervals.size > rules.min_intervals:
         # Packing the survivors together now and then keeps the work in the processor's cache.
         pause_at = intervals.size // 3 if intervals.size > _FITS_IN_CACHE else 0
@@ -75,13 +86,13 @@ def _merge_until(
     previous = np.arange(-1, size, dtype=np.int32)
     merges = Merges(np.empty(size, np.int32), np.empty(logged), np.zeros(logged, np.bool_), size)
     done = _merge_lowest_pairs(
-        intervals.counts, previous, previous + 2, Tournament.empty(size), rules, pause_at, merges
+        intervals.sums, previous, previous + 2, Tournament.empty(size), rules, pause_at, merges
     )
     if log is not None:
         starts = intervals.starts[merges.starts[:done]]
         log.append(Merges(starts, merges.scores[:done], merges.opens_step[:done], size))
     survivors = np.flatnonzero(previous[:size] != _MERGED)
-    return Intervals(intervals.starts.take(survivors), intervals.counts.take(survivors, axis=0))
+    return Intervals(intervals.starts.take(survivors), intervals.sums.take(survivors, axis=0))
 
 
 @Kernel
@@ -144,6 +155,19 @@ def _merge_lowest_pairs(
 def _pair_score(counts: Floats, lower: int, upper: int, rules: MergeRules) -> float:
     if lower < 0:
         return inf
-    if rules.min_size and min(size_of(counts, lower), size_of(counts, upper)) >= rules.min_size:
+    if (
+        rules.only_undersized
+        and _is_large_enough(counts, lower, rules.floors)
+        and _is_large_enough(counts, upper, rules.floors)
+    ):
         return inf
     return chi_square(counts, lower, upper, rules.scoring)
+
+
+@inlined
+def _is_large_enough(counts: Floats, interval: int, floors: Floors) -> bool:
+    size, least = 0.0, inf
+    for column in range(counts.shape[1]):
+        size += counts[interval, column] * floors.size_weights[column]
+        least = min(least, counts[interval, column])
+    return size >= floors.min_size and (floors.min_sum == 0 or least >= floors.min_sum)
