@@ -1,75 +1,172 @@
-"""Run a loop as plain Python while that is cheap, and compiled by numba from then on."""
+"""Run a loop as plain Python while that is cheap, and compiled by numba from then on.
 
+Two things here are not in numba's manual, and tests/support/test_compiler.py pins both: the
+`_nrt` flag, and that the files of a function's cache carry the function's name.
+"""
+
+import os
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
-from types import FunctionType
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from types import CodeType, FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar
 
-from pandas_chimerge._support.arrays import Floats
+import numpy as np
+
+from pandas_chimerge._support.threads import off_main_thread, stop_if_abandoned
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Loading numba takes far longer than a small fit, so a process interprets this many cells first.
-_cells_left_to_interpret = 6_000
-_unregistered_helpers: list[tuple[Callable[..., Any], bool]] = []
-_lock = threading.Lock()
+_cells_left_to_interpret: float = 6_000
+_SLOW_CELLS = 1_000_000  # a loop over more could keep Ctrl-C waiting
 
-# No kernel allocates, so numba need not count references to arrays (_nrt).
+# No kernel allocates, so numba need not count references to arrays (_nrt), which is slow.
 _FLAGS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+
+_helpers: dict[Callable[..., Any], bool] = {}  # whether each is inlined
+
+# A fork waits for the compiler. The child would otherwise inherit locks that nobody will release.
+_compiling = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )
 
 
 def inlined(function: Function) -> Function:
     """Mark a function that kernels call in their inner loops."""
-    _unregistered_helpers.append((function, True))
+    _helpers[function] = True
     return function
 
 
 def rarely_called(function: Function) -> Function:
     """Mark a function that kernels call too seldom to be worth inlining."""
-    _unregistered_helpers.append((function, False))
+    _helpers[function] = False
     return function
 
 
 class Kernel(Generic[Arguments, Returned]):
-    """A loop over a table of counts, which is its first argument."""
+    """A loop that gives the same result as plain Python and as machine code.
 
-    def __init__(self, function: Callable[Concatenate[Floats, Arguments], Returned]) -> None:
-        self._interpreted = function
-        self._compiled: Callable[Concatenate[Floats, Arguments], Returned] | None = None
+    Its first argument is an array whose size measures the work. It takes its arguments by
+    position, allocates nothing, and releases the interpreter's lock once it is compiled.
+    """
 
-    def __call__(
-        self, counts: Floats, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Returned:
+    def __init__(self, function: Callable[Arguments, Returned]) -> None:
+        self._function = function
+        self._compiled: dict[Hashable, Callable[..., Returned]] = {}
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         global _cells_left_to_interpret
-        with _lock:
-            _cells_left_to_interpret -= counts.size
-            if _cells_left_to_interpret >= 0:
-                function = self._interpreted
-            else:
-                function = self._compiled = self._compiled or _compile(self._interpreted)
-        return function(counts, *args, **kwargs)
+        stop_if_abandoned()
+        cells: int = args[0].size  # type: ignore[attr-defined]
+        _cells_left_to_interpret -= cells
+        if _cells_left_to_interpret >= 0:
+            return self._function(*args, **kwargs)
+
+        types = _type_of(args)
+        if types not in self._compiled:
+            # Ctrl-C would leave numba half imported, but it reaches only the main thread.
+            self._compiled[types] = off_main_thread(partial(_compile, self._function, args))
+        call = partial(self._compiled[types], *args, **kwargs)
+        return off_main_thread(call) if cells > _SLOW_CELLS else call()
 
 
-def _compile(function: Any) -> Any:
-    import numba
+def _type_of(value: Any) -> Hashable:
+    """Tell apart all that numba.typeof does, in a small part of its time."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    if isinstance(value, tuple):
+        return type(value), *map(_type_of, value)
+    return type(value)
+
+
+def _compile(function: Any, args: tuple[Any, ...]) -> Any:
+    with _compiling:
+        stop_if_abandoned()
+        import numba
+
+        for helper in list(_helpers):
+            _register(helper)
+        return _load_or_compile(function, tuple(map(numba.typeof, args)), tuple(_fields_of(args)))
+
+
+@cache
+def _register(helper: Any) -> None:
     from numba.extending import register_jitable
 
-    while _unregistered_helpers:
-        helper, inline = _unregistered_helpers.pop()
-        register_jitable(forceinline=inline, **_FLAGS)(helper)
+    register_jitable(forceinline=_helpers[helper], **_FLAGS)(helper)
 
-    # numba names its cache after the function and watches that function's file alone. With a
-    # checksum of the package in the name, a changed helper cannot leave stale machine code.
-    sources = b"".join(
-        path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))
-    )
+
+@cache
+def _load_or_compile(function: Any, signature: tuple[Any, ...], fields: tuple[str, ...]) -> Any:
+    import numba
+
+    # numba watches only the file that holds the function. With a checksum of all that goes into
+    # the machine code in its name, a changed helper cannot leave a stale cache.
+    recipe = [signature, fields, _FLAGS, *_ingredients(function.__code__, function.__globals__)]
     renamed = FunctionType(function.__code__, function.__globals__)
-    renamed.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    try:
-        return numba.njit(nogil=True, cache=True, **_FLAGS)(renamed)
-    except RuntimeError:  # no folder is writable
-        return numba.njit(nogil=True, **_FLAGS)(renamed)
+    renamed.__qualname__ += f"_{zlib.crc32(repr(recipe).encode()):08x}"
+
+    with suppress(Exception):  # a cache is only a saving, whatever is wrong with it
+        return _compile_with_cache(renamed, signature)
+    return numba.njit(signature, nogil=True, **_FLAGS)(renamed)
+
+
+def _compile_with_cache(function: Any, signature: tuple[Any, ...]) -> Any:
+    """Damaged machine code can crash a process, so load only files that match their checksum."""
+    import numba
+
+    compiled = numba.njit(nogil=True, cache=True, **_FLAGS)(function)
+    folder, name = Path(compiled.stats.cache_path), function.__qualname__
+    seal = folder / f"{name}.checksum"
+
+    def files() -> list[Path]:
+        return sorted(folder.glob(f"*{name}*.nb[ic]"))
+
+    def checksum() -> bytes:
+        return b"%08x" % zlib.crc32(b"".join(path.read_bytes() for path in files()))
+
+    if not seal.exists() or seal.read_bytes() != checksum():
+        for path in files():
+            path.unlink(missing_ok=True)
+    with suppress(OSError):  # with no room to save it, the compiled code is still good
+        compiled.compile(signature)
+        if compiled.stats.cache_misses:
+            seal.write_bytes(checksum())
+    if not compiled.signatures:
+        raise OSError("The cache cannot be read.")
+    return compiled
+
+
+def _ingredients(code: CodeType, namespace: dict[str, Any]) -> Iterator[object]:
+    """Yield a function's bytecode and constants, and those of every helper that it calls."""
+    yield code.co_code, code.co_names
+    for value in (*code.co_consts, *map(namespace.get, code.co_names)):
+        if isinstance(value, CodeType):
+            yield from _ingredients(value, namespace)
+        elif isinstance(value, FunctionType) and value in _helpers:
+            yield _helpers[value], value.__defaults__
+            yield from _ingredients(value.__code__, value.__globals__)
+        elif isinstance(value, np.ndarray):
+            yield value.tobytes()
+        elif isinstance(value, int | float | str | tuple | np.number):
+            yield value
+        else:
+            yield getattr(value, "_fields", None)
+
+
+def _fields_of(value: Any) -> Iterator[str]:
+    """Yield the field names of named tuples, as the machine code depends on their order."""
+    if isinstance(value, tuple):
+        yield from getattr(value, "_fields", ())
+        for item in value:
+            yield from _fields_of(item)

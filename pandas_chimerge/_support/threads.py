@@ -1,18 +1,44 @@
-"""Run a job for each column on threads, with a progress bar and a prompt Ctrl-C."""
+"""Share work among threads, with a progress bar and a prompt Ctrl-C.
+
+The main thread only waits for long work, so it can always take Ctrl-C. The work is then
+abandoned: its threads start nothing new, and stop at their next kernel.
+"""
 
 import os
 import sys
+import threading
 import time
-from collections.abc import Callable, Collection, Hashable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 from pandas_chimerge._support.errors import naming
 
+Part = TypeVar("Part")
 Done = TypeVar("Done")
 
 _SLOW_AFTER = 2.0  # seconds
 _ROWS_WORTH_A_THREAD = 20_000  # below this, threads mostly wait for the interpreter's lock
+
+
+@dataclass
+class _Team:
+    """The threads that work for one call."""
+
+    cores_each: int = 1  # that each of its jobs may keep busy
+    parent: "_Team | None" = None
+    is_abandoned: bool = False
+
+
+_team: ContextVar[_Team | None] = ContextVar("team", default=None)
+
+
+class _Abandoned(BaseException):
+    """Ends a job whose result nobody waits for."""
 
 
 class Progress:
@@ -26,6 +52,7 @@ class Progress:
             self._show_at = time.monotonic() + (0 if wanted else _SLOW_AFTER)
 
     def advance(self, steps: int = 1) -> None:
+        """Count finished steps, and show the bar once it is due."""
         self._done += steps
         if self._bar is not None:
             self._bar.update(steps)
@@ -52,29 +79,96 @@ def map_columns(
     n_jobs: int | None,
     progress: bool | None = False,
 ) -> dict[Hashable, Done]:
+    """Return the job's result for each column. Cores to spare go to `map_parts` within the job."""
+
     def run(name: Hashable) -> Done:
         with naming(name):
             return job(name)
 
-    done = {}
     with Progress(progress, " columns", len(names)) as bar:
-        # One long column runs on a thread too, so that this one is free to draw the bar.
-        if n_rows < _ROWS_WORTH_A_THREAD * (1 if len(names) > 1 else 1_000):
-            for name in names:
-                done[name] = run(name)
-                bar.advance()
-            return done
+        if n_rows >= _ROWS_WORTH_A_THREAD:
+            jobs = [partial(run, name) for name in names]
+            results = _run_on_threads(jobs, n_jobs or _available_cores(), bar.advance)
+            return dict(zip(names, results, strict=True))
+        done = {}
+        for name in names:
+            done[name] = run(name)
+            bar.advance()
+        return done
 
-        pool = ThreadPoolExecutor(n_jobs or _available_cores(), "chimerge")
-        try:
-            for name, future in [(name, pool.submit(run, name)) for name in names]:
-                while not wait([future], timeout=0.1).done:
-                    bar.advance(0)
-                done[name] = future.result()
-                bar.advance()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-    return done
+
+def map_parts(job: Callable[[Part], Done], parts: Iterable[Part]) -> list[Done]:
+    """Return the job's result for each part of one column, using that column's cores."""
+    jobs = [partial(job, part) for part in parts]
+    if min(len(jobs), own_cores()) > 1:
+        return _run_on_threads(jobs, own_cores())
+    return [run() for run in jobs]
+
+
+def own_cores() -> int:
+    """Return the number of cores that the running job may keep busy."""
+    team = _team.get()
+    return team.cores_each if team else 1
+
+
+def off_main_thread(job: Callable[[], Done]) -> Done:
+    """Return the result of a job that Ctrl-C must neither wait for nor break off halfway."""
+    if threading.current_thread() is threading.main_thread():
+        return _run_on_threads([job], own_cores())[0]
+    return job()
+
+
+def stop_if_abandoned() -> None:
+    """End the running job if its caller has left, after Ctrl-C or another job's error."""
+    team = _team.get()
+    while team:
+        if team.is_abandoned:
+            raise _Abandoned
+        team = team.parent
+
+
+def _run_on_threads(
+    jobs: Sequence[Callable[[], Done]],
+    n_cores: int,
+    report: Callable[[int], None] = lambda n_finished: None,
+) -> list[Done]:
+    """Return the results in order, or raise the error of the first job that has one.
+
+    Ctrl-C inside concurrent.futures can leave a future's lock held. A SimpleQueue has no such gap.
+    """
+    team = _Team(max(n_cores // max(len(jobs), 1), 1), parent=_team.get())
+    waiting = iter(list(enumerate(jobs)))
+    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+
+    def work() -> None:
+        _team.set(team)
+        for position, job in waiting:
+            try:
+                stop_if_abandoned()
+                finished.put((position, job(), None))
+            except BaseException as error:
+                finished.put((position, None, error))
+                return
+
+    results: list[Done] = []
+    arrived = {}
+    try:
+        for _ in range(min(n_cores, len(jobs))):
+            threading.Thread(target=copy_context().run, args=[work], name="chimerge").start()
+        while len(results) < len(jobs):
+            with suppress(Empty):
+                position, result, error = finished.get(timeout=0.05)
+                arrived[position] = result, error
+            n_before = len(results)
+            while len(results) in arrived:
+                result, error = arrived.pop(len(results))
+                if error is not None:
+                    raise error
+                results.append(result)
+            report(len(results) - n_before)
+    finally:
+        team.is_abandoned = True
+    return results
 
 
 def _available_cores() -> int:

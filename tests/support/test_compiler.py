@@ -1,37 +1,167 @@
+"""The compiler and its cache, in real processes. A tiny kernel keeps the compiling short."""
+
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+
 import pandas_chimerge as cm
+from pandas_chimerge._support.compiler import Kernel
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, fork and rlimits")
+
+HELPER = """
+from pandas_chimerge._support.compiler import inlined
+FACTOR = 2
+
+@inlined
+def scaled(value):
+    return FACTOR * value
+"""
+KERNEL = """
+import numpy as np
+from helper import scaled
+from pandas_chimerge._support.compiler import Kernel
+
+@Kernel
+def total(values):
+    result = 0.0
+    for value in values:
+        result += scaled(value)
+    return result
+
+def run():
+    result = total(np.ones(10_000))
+    (compiled,) = total._compiled.values()
+    return f"{result:.0f} {'loaded' if compiled.stats.cache_hits else 'compiled'}"
+"""
 
 
-def run(script, **options):
-    command = [sys.executable, "-c", "import sys, pandas as pd, pandas_chimerge as cm\n" + script]
-    return subprocess.run(command, capture_output=True, text=True, check=True, **options).stdout
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "helper.py").write_text(HELPER)
+    (tmp_path / "kernel.py").write_text(KERNEL)
+
+    def run(script="import kernel; print(kernel.run())", **variables):
+        environment = {
+            "PYTHONPATH": str(Path(cm.__file__).parents[1]),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
+        }
+        process = subprocess.run(
+            [sys.executable, "-c", script],
+            cwd=tmp_path,
+            env=os.environ | environment | variables,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+        assert process.returncode == 0, process.stderr
+        return process.stdout.strip()
+
+    return run
 
 
-def test_a_small_fit_loads_no_heavy_library():
+def test_a_small_fit_loads_no_heavy_library(run):
     script = (
+        "import sys, pandas_chimerge as cm\n"
         "repr(cm.datasets.load_iris().chimerge.fit('species'))\n"
         "print({'numba', 'scipy', 'matplotlib', 'tqdm', 'sqlglot'} & set(sys.modules))"
     )
-    assert run(script).strip() == "set()"
+    assert run(script) == "set()"
 
 
-def test_compiles_where_no_cache_can_be_written(tmp_path):
-    package = tmp_path / "pandas_chimerge"
-    shutil.copytree(Path(cm.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    # A file in place of each cache folder stops even root.
-    for module in list(package.rglob("__init__.py")):
-        module.with_name("__pycache__").touch()
-    blocked = package / "__pycache__"
-    names = ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"]
+def test_the_cache_is_used_until_a_helper_in_another_file_changes(run, tmp_path):
+    assert run() == "20000 compiled"
+    assert list(tmp_path.rglob("*total_????????*.nbc")), "numba names its cache in a new way"
+    (tmp_path / "helper.py").write_text(HELPER + "UNUSED = 1\n")
+    assert run() == "20000 loaded"
+    (tmp_path / "helper.py").write_text(HELPER.replace("= 2", "= 3"))
+    assert run() == "30000 compiled"
+
+
+def test_numba_still_honours_the_flag_that_turns_off_reference_counting():
+    allocates = Kernel(lambda values: np.zeros(len(values)).sum())
+    with pytest.raises(Exception, match="NRT|returning of array"):
+        allocates(np.ones(10_000))
+
+
+def test_each_type_of_argument_gets_its_own_machine_code():
+    shifted = Kernel(lambda values, shift: values[-1] + shift)
+    values = np.arange(20_000)
+    assert shifted(values, 1) == 20_000
+    assert shifted(values, 0.5) == 19_999.5
+    assert shifted(values[::2], 1) == 19_999
+
+
+def test_a_damaged_cache_is_replaced(run, tmp_path):
+    script = """
+import pathlib, kernel
+from pandas_chimerge._support import compiler
+
+def as_a_new_process():
+    kernel.total._compiled.clear()
+    compiler._load_or_compile.cache_clear()
+    return kernel.run()
+
+as_a_new_process()
+for suffix in ("nbi", "nbc", "checksum"):
+    for damage in (
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[::-1],
+        lambda data: data[:200] + bytes(2_000) + data[2_200:],  # still a valid pickle
+    ):
+        (path,) = pathlib.Path("cache").rglob("*." + suffix)
+        path.write_bytes(damage(path.read_bytes()))
+        print(as_a_new_process(), as_a_new_process())
+"""
+    assert run(script).splitlines() == ["20000 compiled 20000 loaded"] * 12
+
+
+@posix_only
+def test_compiles_where_there_is_no_room_for_a_cache(run):
     script = (
-        "table = pd.DataFrame([[9, 1]] * 5000 + [[1, 9]] * 5000)\n"
-        "print(cm.fit_table(table).cuts, 'numba' in sys.modules, cm.__file__)"
+        "import resource, kernel\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (2_000, 2_000))\n"
+        "print(kernel.run())"
     )
-    output = run(script, cwd=tmp_path, env=os.environ | dict.fromkeys(names, str(blocked)))
-    assert output.startswith(f"[5000.0] True {package}")
+    assert run(script) == "20000 compiled"
+
+
+def test_compiles_where_there_is_no_folder_for_a_cache(run, tmp_path):
+    blocked = tmp_path / "__pycache__"
+    blocked.touch()  # a file in place of each cache folder stops even root
+    folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert run(**folders) == "20000 compiled"
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@posix_only
+@pytest.mark.parametrize("module", ["numba.core.types", "numba.np.arraymath"])
+def test_ctrl_c_while_numba_loads_or_compiles_harms_neither_process_nor_child(run, module):
+    script = f"""
+import os, signal, sys, threading, kernel
+caught = threading.Event()
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == {module!r} and not caught.is_set():
+        os.kill(os.getpid(), signal.SIGINT)
+        assert caught.wait(60), "Ctrl-C waited for numba"
+
+sys.addaudithook(interrupt)
+try:
+    kernel.run()
+except KeyboardInterrupt:
+    caught.set()
+if not os.fork():
+    signal.alarm(60)
+    print(kernel.run().split()[0], flush=True)
+    os._exit(0)
+print(os.wait()[1], caught.is_set(), kernel.run().split()[0])
+"""
+    assert run(script).split() == ["20000", "0", "True", "20000"]

@@ -2,9 +2,11 @@ import signal
 import sys
 import threading
 
+import numpy as np
 import pytest
 
 from pandas_chimerge._support import threads
+from pandas_chimerge._support.compiler import Kernel
 from tests.samples import step
 
 
@@ -38,7 +40,57 @@ def test_ctrl_c_waits_for_no_column_and_starts_no_more():
         threads.map_columns(job, range(50), n_rows=10**6, n_jobs=1)
     assert (started, finished) == ([0], [])
     release.set()
-    for thread in threading.enumerate():
-        if thread.name.startswith("chimerge"):
-            thread.join()
+    join_workers()
     assert started == [0]
+
+
+def test_ctrl_c_leaves_one_long_column_at_once_and_its_job_stops_at_the_next_kernel():
+    reached, release = [], threading.Event()
+
+    def job(name):
+        signal.raise_signal(signal.SIGINT)
+        reached.append(release.wait(30))
+        Kernel(len)(np.ones(1))
+        reached.append("the end")
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.map_columns(job, ["x"], n_rows=10**7, n_jobs=None)
+    release.set()
+    join_workers()
+    assert reached == [True]
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "n_jobs", "each"), [(1, 1, 1), (1, 4, 4), (2, 5, 2), (9, 4, 1)]
+)
+def test_columns_share_out_the_cores(n_columns, n_jobs, each):
+    def job(name):
+        together = threading.Barrier(each, timeout=30)
+
+        def part(_):
+            together.wait()
+            return threading.current_thread()
+
+        return len(set(threads.map_parts(part, range(3 * each))))
+
+    used = threads.map_columns(job, range(n_columns), 10**6, n_jobs)
+    assert used == dict.fromkeys(range(n_columns), each)
+
+
+def test_the_error_is_that_of_the_first_column_however_late_it_comes():
+    second_failed = threading.Event()
+
+    def job(name):
+        if name == "first":
+            second_failed.wait(30)
+        second_failed.set()
+        raise ValueError("it is bad.")
+
+    with pytest.raises(ValueError, match="'first': it is bad"):
+        threads.map_columns(job, ["first", "second"], 10**6, n_jobs=2)
+
+
+def join_workers():
+    for thread in threading.enumerate():
+        if thread.name == "chimerge":
+            thread.join()
