@@ -1,8 +1,8 @@
 """The entry points: each counts its input into frequency tables and fits those."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sized
-from dataclasses import replace
-from typing import TYPE_CHECKING, Unpack
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,7 +15,9 @@ from pandas_chimerge._rules.apply import check_output
 from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._support.arrays import Integers
 from pandas_chimerge._support.errors import naming, needing_extra
-from pandas_chimerge._support.options import Keywords, Output, RowValues, parse_options
+from pandas_chimerge._support.options import FrameOptions, Output, RowValues
+from pandas_chimerge._support.settings import resolve
+from pandas_chimerge._support.signatures import taking
 from pandas_chimerge._support.threads import Progress, map_columns
 from pandas_chimerge._tables.crosstab import from_crosstab, to_crosstab
 from pandas_chimerge._tables.frames import Tally, add_as_they_come, count_frame
@@ -28,7 +30,51 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def fit(frame: pd.DataFrame, label: RowValues, **options: Unpack[Keywords]) -> ChiMergeResult:
+@dataclass(eq=False, repr=False)
+class _Fit(FrameOptions):
+    frame: pd.DataFrame
+    label: RowValues
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _FitTransform(_Fit):
+    output: Output = "interval"
+    suffix: str | None = None
+
+
+@dataclass(eq=False, repr=False)
+class _Cut(FrameOptions):
+    series: Series
+    label: RowValues
+    _: KW_ONLY
+    output: Output = "interval"
+
+
+@dataclass(eq=False, repr=False)
+class _FitTable(FrameOptions):
+    table: pd.DataFrame
+
+
+@dataclass(eq=False, repr=False)
+class _FitChunks(FrameOptions):
+    chunks: Iterable[pd.DataFrame]
+    label: Hashable
+
+
+@dataclass(eq=False, repr=False)
+class _History(FrameOptions):
+    frame: pd.DataFrame
+    column: Hashable
+    label: RowValues
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _PlotHistory(_History):
+    ax: "Axes | None" = None
+
+
+@taking(_Fit)
+def fit(call: _Fit) -> ChiMergeResult:
     """Bin columns by ChiMerge. ``frame.chimerge.fit(label)`` is the same call.
 
     With none of `max_intervals`, `confidence` and `threshold`, merging stops as with
@@ -40,44 +86,7 @@ def fit(frame: pd.DataFrame, label: RowValues, **options: Unpack[Keywords]) -> C
         It is not changed.
     label : column name, Series or array
         The classes. A Series is aligned on the index, and an array is matched by position.
-    columns : list, optional
-        Columns of any dtype. By default, the numeric ones but the label and the weights.
-    max_intervals : int, optional
-        Never more intervals than this.
-    min_intervals : int, default 1
-        Merging stops at this many.
-    confidence, threshold : float, optional
-        Merge neighbours whose chi-square is below this quantile, or below this value.
-    min_expected : float, default 0
-        A floor on expected counts. Kerber used 0.5.
-    ties : {"first", "all"}
-        Whether a step merges the leftmost lowest pair, or every lowest pair.
-    cut_at : {"value", "midpoint"}
-        At the lowest value of the upper interval, or halfway to the value before it.
-    weights : column name, Series or array, optional
-        A weight of 3 acts as three rows.
-    special_values : list, optional
-        Codes such as -999, each kept in a bin of its own.
-    missing : {"separate", "merge"}
-        Whether missing values have their own bin, or join the one that they differ least from.
-    min_frequency : int or float, optional
-        The smallest ordinary bin, in rows (int) or as a share (float).
-    monotonic : {"increasing", "decreasing", "peak", "valley", "auto"}, optional
-        The shape of the event rate, for two classes.
-    cuts, groups : list, optional
-        Your own edges, or lists of categories, kept exactly.
-    prebins : int, optional
-        Start from about this many intervals of equal size: faster, but approximate.
-    refine : bool, default False
-        Move and drop cuts for the best fit to unseen rows.
-    pos_label : optional
-        The event class. By default the last, in sorted or categorical order.
-    per_column : dict, optional
-        Options for single columns, as in ``{"age": {"max_intervals": 4}}``.
-    n_jobs : int, optional
-        Threads over columns. By default, one for each core.
-    progress : bool or "auto"
-        By default a bar appears in a terminal or notebook once the work passes 2 s.
+    {options}
 
     Returns
     -------
@@ -99,9 +108,13 @@ def fit(frame: pd.DataFrame, label: RowValues, **options: Unpack[Keywords]) -> C
     >>> result["sepal_length"].cuts
     [4.9, 5.0, 5.5, 5.8, 7.1]
     """
-    parsed = parse_options(options)
-    target = read_target(frame, label, options.get("weights"))
-    chosen, skipped = select_columns(frame, parsed.columns, target.reserved)
+    return _fit(call.frame, call.label, call)
+
+
+def _fit(frame: pd.DataFrame, label: RowValues, options: FrameOptions) -> ChiMergeResult:
+    parsed = resolve(options)
+    target = read_target(frame, label, options.weights)
+    chosen, skipped = select_columns(frame, parsed.fit.columns, target.reserved)
     job = start_job(target.census, chosen, skipped, parsed)
 
     # Each table is dropped as soon as it is fitted, so memory follows the threads.
@@ -112,21 +125,15 @@ def fit(frame: pd.DataFrame, label: RowValues, **options: Unpack[Keywords]) -> C
             column = bins.rule.read(chosen[name])
         return bins, bins.rule.codes(column)
 
-    done = map_columns(fit_column, chosen, len(frame), parsed.n_jobs, parsed.progress)
+    done = map_columns(fit_column, chosen, len(frame), parsed.fit.n_jobs, parsed.progress)
     fitted, codes = zip(*done.values(), strict=True)
     job.review(fitted)
     names = frame.columns.take(positions_of(frame, chosen))
     return ChiMergeResult(fitted, skipped, (codes, frame.index.view(), names))
 
 
-def fit_transform(
-    frame: pd.DataFrame,
-    label: RowValues,
-    *,
-    output: Output = "interval",
-    suffix: str | None = None,
-    **options: Unpack[Keywords],
-) -> pd.DataFrame:
+@taking(_FitTransform)
+def fit_transform(call: _FitTransform) -> pd.DataFrame:
     """Fit, and transform the same frame. Takes the options of `fit` and of `transform`.
 
     Examples
@@ -137,13 +144,12 @@ def fit_transform(
          sepal_length  sepal_width  petal_length  petal_width    species
     149             2            1             2            2  virginica
     """
-    check_output(output, suffix)
-    return fit(frame, label, **options).transform(frame, output, suffix)
+    check_output(call.output, call.suffix)
+    return _fit(call.frame, call.label, call).transform(call.frame, call.output, call.suffix)
 
 
-def cut(
-    series: Series, label: RowValues, *, output: Output = "interval", **options: Unpack[Keywords]
-) -> Series:
+@taking(_Cut)
+def cut(call: _Cut) -> Series:
     """Fit and bin one Series against a label (a Series or an array). Takes the options of `fit`.
 
     Examples
@@ -157,23 +163,24 @@ def cut(
     [1.8, inf)     46
     Name: count, dtype: int64
     """
+    series, label, output = call.series, call.label, call.output
     check_output(output)
-    _refuse(options, ["columns"], "a Series is one column")
-    for option, given in (("label", label), ("weights", options.get("weights"))):
+    _refuse(call, ["columns"], "a Series is one column")
+    for option, given in (("label", label), ("weights", call.weights)):
         if isinstance(given, str):
             raise TypeError(
                 f"A Series has no column {given!r}; give {option} as a Series or array."
             )
     frame = series.to_frame(series.name)
-    options["columns"] = list(frame.columns)
-    result = fit(frame, label, **options)
+    result = _fit(frame, label, replace(call, columns=list(frame.columns)))
     binned = result.binned if output == "interval" else result.transform(frame, output)
     column = binned.iloc[:, 0]
     column.name = series.name
     return column
 
 
-def fit_table(table: pd.DataFrame, **options: Unpack[Keywords]) -> ColumnBinning:
+@taking(_FitTable)
+def fit_table(call: _FitTable) -> ColumnBinning:
     """Bin a frequency table, as if its rows were at hand.
 
     Parameters
@@ -195,9 +202,9 @@ def fit_table(table: pd.DataFrame, **options: Unpack[Keywords]) -> ColumnBinning
     >>> cm.fit_table(counts).cuts
     [40.0]
     """
-    parsed = parse_options(options)
-    _refuse(options, ["columns", "weights"], "a table is one column, and is counted already")
-    name, frequencies, census = from_crosstab(table)
+    parsed = resolve(call)
+    _refuse(call, ["columns", "weights"], "a table is one column, and is counted already")
+    name, frequencies, census = from_crosstab(call.table)
     job = start_job(census, [name], {}, parsed)
     with naming(name):
         bins = job.fit(name, frequencies)
@@ -205,9 +212,8 @@ def fit_table(table: pd.DataFrame, **options: Unpack[Keywords]) -> ColumnBinning
     return ColumnBinning(bins)
 
 
-def fit_chunks(
-    chunks: Iterable[pd.DataFrame], label: Hashable, **options: Unpack[Keywords]
-) -> ChiMergeResult:
+@taking(_FitChunks)
+def fit_chunks(call: _FitChunks) -> ChiMergeResult:
     """Fit in one pass over frames, with the result that `fit` gives on all of them together.
 
     Memory follows the number of distinct values, not of rows.
@@ -233,7 +239,7 @@ def fit_chunks(
     >>> cm.fit_chunks(chunks, label="species", max_intervals=6)["sepal_length"].cuts
     [4.9, 5.0, 5.5, 5.8, 7.1]
     """
-    parsed, weights = parse_options(options), options.get("weights")
+    parsed, chunks, label, weights = resolve(call), call.chunks, call.label, call.weights
     require_names(label, weights)
     if isinstance(chunks, pd.DataFrame):
         raise TypeError("fit_chunks takes an iterable of frames; for one frame, use fit.")
@@ -242,7 +248,7 @@ def fit_chunks(
         total = len(chunks) if isinstance(chunks, Sized) else None
         with Progress(parsed.progress, " chunks", total) as bar:
             for chunk in chunks:
-                yield count_frame(chunk, label, weights, parsed.columns, parsed.n_jobs)
+                yield count_frame(chunk, label, weights, parsed.fit.columns, parsed.fit.n_jobs)
                 bar.advance()
 
     total = add_as_they_come(tallies())
@@ -251,7 +257,7 @@ def fit_chunks(
         lambda name: job.fit(name, total.tables[name]),
         total.tables,
         total.size // len(total.tables),
-        parsed.n_jobs,
+        parsed.fit.n_jobs,
         parsed.progress,
     )
     job.review(list(fitted.values()))
@@ -277,9 +283,8 @@ def frequency_table(
     return to_crosstab(table, column_named(frame, column), census)
 
 
-def history(
-    frame: pd.DataFrame, column: Hashable, label: RowValues, **options: Unpack[Keywords]
-) -> pd.DataFrame:
+@taking(_History)
+def history(call: _History) -> pd.DataFrame:
     """List the merges that `fit` makes in one column with these options.
 
     Returns
@@ -297,19 +302,13 @@ def history(
     19    20  1.8   77.9            2
     20    21  1.0  150.0            1
     """
-    lineup = _line_up_one(frame, column, label, options)
-    with naming(column):
+    lineup = _line_up_one(call)
+    with naming(call.column):
         return merge_history(lineup).reset_index(drop=True)
 
 
-def plot_history(
-    frame: pd.DataFrame,
-    column: Hashable,
-    label: RowValues,
-    *,
-    ax: "Axes | None" = None,
-    **options: Unpack[Keywords],
-) -> "Axes":
+@taking(_PlotHistory)
+def plot_history(call: _PlotHistory) -> "Axes":
     """Draw the last merges of a column, to choose `max_intervals` by. Needs the ``plot`` extra.
 
     Merging runs on to one interval, and the place where these options stop it is marked.
@@ -322,10 +321,10 @@ def plot_history(
     with needing_extra("plot"):
         from pandas_chimerge._reports.history_plot import plot_merges
 
-    lineup = _line_up_one(frame, column, label, options)
-    with naming(column):
+    lineup = _line_up_one(call)
+    with naming(call.column):
         merges, n_kept = history_to_the_end(lineup)
-    return plot_merges(column, merges, lineup.limits.rules.threshold, n_kept, ax)
+    return plot_merges(call.column, merges, lineup.limits.rules.threshold, n_kept, call.ax)
 
 
 def require_names(label: object, weights: object) -> None:
@@ -333,14 +332,12 @@ def require_names(label: object, weights: object) -> None:
         raise TypeError("For data in chunks, label and weights must be names of columns.")
 
 
-def _line_up_one(
-    frame: pd.DataFrame, column: Hashable, label: RowValues, options: Keywords
-) -> Lineup:
+def _line_up_one(call: _History) -> Lineup:
     """Options for other columns are let be, so that those of a whole fit can be reused."""
-    parsed = parse_options(options)
+    parsed, frame, column, label = resolve(call), call.frame, call.column, call.label
     positions_of(frame, parsed.per_column)
     parsed = replace(parsed, shared=parsed.of(column), per_column={})
-    table, census = _count_one(frame, column, label, options.get("weights"))
+    table, census = _count_one(frame, column, label, call.weights)
     job = start_job(census, [column], {}, parsed)
     with naming(column):
         return job.line_up(column, table)
@@ -354,7 +351,7 @@ def _count_one(
         return count_column(read_column(series), target), target.census
 
 
-def _refuse(options: Keywords, names: list[str], reason: str) -> None:
+def _refuse(options: FrameOptions, names: list[str], reason: str) -> None:
     for name in names:
-        if options.get(name) is not None:
+        if getattr(options, name) is not None:
             raise TypeError(f"{name} does not apply, as {reason}; leave it out.")

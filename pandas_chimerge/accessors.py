@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, Concatenate
 
 import pandas as pd
 
 from pandas_chimerge import _entry_points
 from pandas_chimerge._support.options import Output
+from pandas_chimerge._support.signatures import Parameters, Returned
 from pandas_chimerge.result import ChiMergeResult
 
 
@@ -16,11 +17,13 @@ class _Accessor:
         self._data = data
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+def _method(
+    function: Callable[Concatenate[Any, Parameters], Returned],
+) -> Callable[Concatenate[Any, Parameters], Returned]:
     """A method that passes the frame or Series first, with the function's signature and help."""
 
     @wraps(function)
-    def method(self: _Accessor, *args: Any, **kwargs: Any) -> Any:
+    def method(self: _Accessor, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
         return function(self._data, *args, **kwargs)
 
     return method

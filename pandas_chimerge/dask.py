@@ -1,8 +1,9 @@
 """The `.chimerge` accessor for Dask frames, registered on import. Needs the ``dask`` extra."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -13,11 +14,13 @@ from pandas_chimerge._fitting.job import Job, start_job
 from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._rules.rule import IntervalRule
 from pandas_chimerge._support.errors import naming, needing_extra
-from pandas_chimerge._support.options import Keywords, Options, Output, parse_options
+from pandas_chimerge._support.options import FrameOptions, Output
+from pandas_chimerge._support.settings import Settings, resolve
+from pandas_chimerge._support.signatures import taking
 from pandas_chimerge._tables.frames import Tally, add_tallies, count_frame
 from pandas_chimerge._tables.frequency import FrequencyTable
 from pandas_chimerge._targets.labels import Census
-from pandas_chimerge.accessors import require_result
+from pandas_chimerge.accessors import _method, require_result
 from pandas_chimerge.result import ChiMergeResult
 
 with needing_extra("dask"):
@@ -29,6 +32,21 @@ __all__: list[str] = []
 
 _FAN_IN = 4  # tallies added in one task
 Shrink = Callable[[Hashable, FrequencyTable], FrequencyTable]
+
+
+@dataclass(eq=False, repr=False)
+class _Fit(FrameOptions):
+    frame: Any
+    label: Hashable
+
+
+@taking(_Fit)
+def _fit_frame(call: _Fit) -> ChiMergeResult:
+    """Count on the workers and merge the columns in parallel; see `pandas_chimerge.fit`.
+
+    `label` and `weights` are names of columns. The scheduler, not `n_jobs`, sets the threads.
+    """
+    return _fit(call.frame, call.label, call.weights, resolve(call))
 
 
 @register_dataframe_accessor("chimerge")
@@ -46,14 +64,9 @@ class DaskAccessor:
     """
 
     def __init__(self, frame: Any) -> None:
-        self._frame = frame
+        self._data = frame
 
-    def fit(self, label: Hashable, **options: Unpack[Keywords]) -> ChiMergeResult:
-        """Count on the workers and merge the columns in parallel; see `pandas_chimerge.fit`.
-
-        `label` and `weights` are names of columns. The scheduler, not `n_jobs`, sets the threads.
-        """
-        return _fit(self._frame, label, options.get("weights"), parse_options(options))
+    fit = _method(_fit_frame)
 
     def transform(
         self, result: ChiMergeResult, output: Output = "interval", suffix: str | None = None
@@ -62,18 +75,18 @@ class DaskAccessor:
         transform = partial(
             require_result(result)._without_rows().transform, output=output, suffix=suffix
         )
-        return self._frame.map_partitions(transform, meta=transform(self._frame._meta))
+        return self._data.map_partitions(transform, meta=transform(self._data._meta))
 
 
-def _fit(frame: Any, label: Hashable, weights: Any, options: Options) -> ChiMergeResult:
+def _fit(frame: Any, label: Hashable, weights: Any, options: Settings) -> ChiMergeResult:
     require_names(label, weights)
     reserved: Reserved = dict.fromkeys([label] if weights is None else [label, weights])
     positions_of(frame._meta, reserved)
-    chosen, skipped = select_columns(frame._meta, options.columns, reserved)
+    chosen, skipped = select_columns(frame._meta, options.fit.columns, reserved)
     # Selecting first lets a columnar reader skip the rest.
     needed = [name for name in frame.columns if name in chosen or name in reserved]
     partitions = frame[needed].to_delayed()
-    columns = None if options.columns is None else list(chosen)
+    columns = None if options.fit.columns is None else list(chosen)
     count = partial(count_frame, label=label, weights=weights, columns=columns, n_jobs=1)
 
     shrink: Shrink | None = None
@@ -111,11 +124,11 @@ def _step(make: Callable[[Any], Tally], shrink: Shrink | None, source: Any) -> T
     return tally if shrink is None else tally.changed(shrink)
 
 
-def _sketch(options: Options, name: Hashable, table: FrequencyTable) -> FrequencyTable:
+def _sketch(options: Settings, name: Hashable, table: FrequencyTable) -> FrequencyTable:
     return sketched(table, options.of(name))
 
 
-def _slots(options: Options, sketch: Tally) -> dict[Hashable, IntervalRule | None]:
+def _slots(options: Settings, sketch: Tally) -> dict[Hashable, IntervalRule | None]:
     return {name: slots_of(table, options.of(name)) for name, table in sketch.tables.items()}
 
 

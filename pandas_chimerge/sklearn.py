@@ -1,7 +1,7 @@
 """ChiMerge as a scikit-learn transformer. Needs the ``sklearn`` extra."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from pandas_chimerge._entry_points import fit
 from pandas_chimerge._rules.apply import check_output
 from pandas_chimerge._support.errors import needing_extra
-from pandas_chimerge._support.options import ColumnKeywords, CutAt, Missing, Monotonic, Output, Ties
+from pandas_chimerge._support.options import FitOptions, Output
 
 with needing_extra("sklearn"):
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -18,7 +18,8 @@ with needing_extra("sklearn"):
 __all__ = ["ChiMergeDiscretizer"]
 
 
-class ChiMergeDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(kw_only=True, eq=False, repr=False)
+class ChiMergeDiscretizer(FitOptions, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Bin features by ChiMerge against the classes in ``y``.
 
     The options are those of `pandas_chimerge.fit`, with ``y`` for `label` and ``sample_weight``
@@ -48,52 +49,7 @@ class ChiMergeDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     0.8
     """
 
-    def __init__(
-        self,
-        *,
-        output: Output = "code",
-        columns: Iterable[Hashable] | None = None,
-        max_intervals: int | None = None,
-        min_intervals: int = 1,
-        confidence: float | None = None,
-        threshold: float | None = None,
-        min_expected: float = 0,
-        ties: Ties = "first",
-        cut_at: CutAt = "value",
-        special_values: Iterable[Any] | None = None,
-        missing: Missing = "separate",
-        min_frequency: float | None = None,
-        monotonic: Monotonic | None = None,
-        cuts: Iterable[Any] | None = None,
-        groups: Iterable[Iterable[Any]] | None = None,
-        prebins: int | None = None,
-        refine: bool = False,
-        pos_label: Hashable = None,
-        per_column: Mapping[Any, ColumnKeywords] | None = None,
-        n_jobs: int | None = None,
-        progress: bool | Literal["auto"] = "auto",
-    ) -> None:
-        self.output = output
-        self.columns = columns
-        self.max_intervals = max_intervals
-        self.min_intervals = min_intervals
-        self.confidence = confidence
-        self.threshold = threshold
-        self.min_expected = min_expected
-        self.ties = ties
-        self.cut_at = cut_at
-        self.special_values = special_values
-        self.missing = missing
-        self.min_frequency = min_frequency
-        self.monotonic = monotonic
-        self.cuts = cuts
-        self.groups = groups
-        self.prebins = prebins
-        self.refine = refine
-        self.pos_label = pos_label
-        self.per_column = per_column
-        self.n_jobs = n_jobs
-        self.progress = progress
+    output: Output = "code"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the bins of a frame or an array."""

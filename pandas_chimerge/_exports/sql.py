@@ -9,13 +9,13 @@ from sqlglot import exp
 from pandas_chimerge._exports.sql_dialects import DIALECTS, Dialect, Sql
 from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._rules.rule import GroupRule, IntervalRule
+from pandas_chimerge._support.checks import one_of
 from pandas_chimerge._support.errors import naming
-from pandas_chimerge._support.options import check_choice
 
 
 def to_sql(fitted: Sequence[FittedBins], table: str, output: str, dialect: str) -> str:
-    check_choice("output", output, Literal["code", "label", "woe"])
-    check_choice("dialect", dialect, Literal["duckdb", "sqlite", "postgres", "spark"])
+    one_of(Literal["code", "label", "woe"])("output", output)
+    one_of(Literal["duckdb", "sqlite", "postgres", "spark"])("dialect", dialect)
     parts = table.split(".") if isinstance(table, str) else []
     if not (1 <= len(parts) <= 3 and all(parts)):
         raise ValueError(f"table must be a name such as 'loans' or 'risk.loans', not {table!r}.")

@@ -13,11 +13,12 @@ from pandas_chimerge._rules.rule import GroupRule, IntervalRule, Rule
 from pandas_chimerge._search.plan import Stop, find_intervals, why_stopped
 from pandas_chimerge._statistics.scores import neighbour_scores
 from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._support.settings import has_own_bins
 
 
 def fit_bins(name: Hashable, lineup: Lineup, label: Label) -> FittedBins:
     options, table = lineup.limits.options, lineup.table
-    if options.has_own_bins:
+    if has_own_bins(options):
         rule, counts, stop = *_given_bins(lineup), Stop.GIVEN
     elif lineup.n_values:
         rule, counts = _found_bins(lineup)

@@ -10,6 +10,7 @@ from pandas_chimerge._rules.edges import cuts_below
 from pandas_chimerge._search.limits import Limits
 from pandas_chimerge._search.merge.chimerge import Merges
 from pandas_chimerge._search.plan import find_intervals
+from pandas_chimerge._support.settings import has_own_bins
 
 
 def merge_history(lineup: Lineup) -> pd.DataFrame:
@@ -55,5 +56,5 @@ def history_to_the_end(lineup: Lineup) -> tuple[pd.DataFrame, int]:
 
 
 def _require_merging(limits: Limits) -> None:
-    if limits.options.has_own_bins or limits.options.refine:
+    if has_own_bins(limits.options) or limits.options.refine:
         raise ValueError("cuts, groups and refine make no merges to trace; leave them out.")

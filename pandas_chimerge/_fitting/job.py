@@ -13,7 +13,8 @@ from pandas_chimerge._rules.edges import given_specials
 from pandas_chimerge._rules.fitted import FittedBins, Label
 from pandas_chimerge._rules.rule import GroupRule, IntervalRule, Rule
 from pandas_chimerge._support.errors import listing, warn
-from pandas_chimerge._support.options import ColumnOptions, Options
+from pandas_chimerge._support.options import ColumnOptions
+from pandas_chimerge._support.settings import Settings
 from pandas_chimerge._tables.frequency import FrequencyTable
 from pandas_chimerge._targets.labels import Census, check_fit_for_binning
 
@@ -21,7 +22,7 @@ from pandas_chimerge._targets.labels import Census, check_fit_for_binning
 @dataclass(frozen=True)
 class Job:
     label: Label
-    options: Options
+    options: Settings
     whole_counts: bool
 
     def line_up(self, name: Hashable, table: FrequencyTable) -> Lineup:
@@ -34,10 +35,10 @@ class Job:
         """Speak up about what only shows once every column is fitted."""
         shared = self.options.shared.special_values
         sharing = [bins for bins in fitted if self.options.of(bins.name).special_values == shared]
-        _check_specials(shared, sharing)
+        _check_specials(shared or (), sharing)
         for bins in fitted:
             if (own := self.options.of(bins.name).special_values) != shared:
-                _check_specials(own, [bins])
+                _check_specials(own or (), [bins])
         for bins in fitted:
             if isinstance(bins.rule, GroupRule) and looks_numeric(
                 [category for group in bins.rule.groups for category in group]
@@ -49,7 +50,7 @@ class Job:
 
 
 def start_job(
-    census: Census, names: Collection[Hashable], skipped: Mapping[Hashable, str], options: Options
+    census: Census, names: Collection[Hashable], skipped: Mapping[Hashable, str], options: Settings
 ) -> Job:
     """Check the label, the columns and the options against each other."""
     check_fit_for_binning(census)
@@ -65,10 +66,10 @@ def start_job(
             "or add it to columns."
         )
     classes = tuple(census.classes.tolist())
-    event = _event(classes, census.classes.name, options.pos_label)
+    event = _event(classes, census.classes.name, options.fit.pos_label)
     label = Label(census.classes.name, classes, event, census.weights_name)
     for column_options in map(options.of, names):
-        _check_monotonic(column_options, label, options.pos_label)
+        _check_monotonic(column_options, label, options.fit.pos_label)
     return Job(label, options, census.whole_counts)
 
 

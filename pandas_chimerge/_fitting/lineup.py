@@ -14,6 +14,7 @@ from pandas_chimerge._search.limits import Limits
 from pandas_chimerge._statistics.scores import SHARES, Scoring
 from pandas_chimerge._support.arrays import Floats
 from pandas_chimerge._support.options import ColumnOptions
+from pandas_chimerge._support.settings import has_own_bins
 from pandas_chimerge._tables.frequency import FrequencyTable
 
 
@@ -36,7 +37,7 @@ class Lineup:
             np.add.at(special_counts, codes[is_special] - rule.n_bins, table.counts[is_special])
             table = table.take(np.flatnonzero(~is_special))
 
-        n_values, is_merged = len(table.values), not options.has_own_bins
+        n_values, is_merged = len(table.values), not has_own_bins(options)
         is_by_profile = is_merged and table.scale.kind == "category" and not table.scale.orders
         if is_merged and table.scale.kind == "category":
             table = in_merging_order(table)
@@ -53,8 +54,9 @@ class Lineup:
         return cls(table, n_values, is_by_profile, rule, special_counts, limits)
 
 
-def rule_without_cuts(table: FrequencyTable, special_values: tuple[Any, ...]) -> Rule:
+def rule_without_cuts(table: FrequencyTable, special_values: Any) -> Rule:
     """One ordinary bin, beside the special values that this column could hold."""
+    special_values = special_values or ()
     if table.scale.kind == "category":
         specials = applicable_specials(special_values, table.values.tolist())
         return GroupRule(groups=((),), specials=specials)

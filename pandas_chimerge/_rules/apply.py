@@ -13,8 +13,9 @@ from pandas_chimerge._rules.batch import Batch
 from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._rules.rule import GroupRule, Rule
 from pandas_chimerge._support.arrays import Array, Integers
+from pandas_chimerge._support.checks import one_of
 from pandas_chimerge._support.errors import naming, warn
-from pandas_chimerge._support.options import Output, check_choice
+from pandas_chimerge._support.options import Output
 
 # Before pandas 3, a shallow copy of a frame would pass edits back to the original.
 COPY_DEEPLY = int(pd.__version__.split(".")[0]) < 3
@@ -70,7 +71,7 @@ def _replaced(frame: pd.DataFrame, positions: list[int], arrays: Arrays) -> pd.D
 
 
 def check_output(output: Output, suffix: str | None = None) -> None:
-    check_choice("output", output, Output)
+    one_of(Output)("output", output)
     if not isinstance(suffix, str | None):
         raise TypeError(f"suffix must be text, such as '_bin', not {suffix!r}.")
 

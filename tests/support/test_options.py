@@ -1,3 +1,4 @@
+import inspect
 from dataclasses import fields
 
 import numpy as np
@@ -5,16 +6,22 @@ import pandas as pd
 import pytest
 
 import pandas_chimerge as cm
-from pandas_chimerge._support.options import ColumnKeywords, ColumnOptions, Keywords
+from pandas_chimerge._support.options import FitOptions, FrameOptions
 from pandas_chimerge.sklearn import ChiMergeDiscretizer
 from tests.samples import noisy, step
 
 
-def test_every_entry_point_lists_the_same_options():
-    assert {field.name for field in fields(ColumnOptions)} == ColumnKeywords.__optional_keys__
-    parameters = set(ChiMergeDiscretizer().get_params())
-    assert parameters ^ Keywords.__optional_keys__ == {"output", "weights"}
-    assert all(name in cm.fit.__doc__ for name in Keywords.__optional_keys__)
+def test_every_entry_point_shows_every_option_with_its_default(credit):
+    defaults = {field.name: field.default for field in fields(FrameOptions)}
+    accessor = credit.chimerge
+    calls = [cm.fit, cm.fit_table, cm.fit_chunks, credit["Age"].chimerge.cut]
+    calls += [accessor.fit, accessor.fit_transform, accessor.history, accessor.plot_history]
+    for call in calls:
+        parameters = inspect.signature(call).parameters
+        assert {name: parameters[name].default for name in defaults} == defaults
+    assert all(f"\n{name} : " in cm.fit.__doc__ for name in defaults)
+    by_row = {field.name for field in fields(FrameOptions)[len(fields(FitOptions)) :]}
+    assert ChiMergeDiscretizer().get_params().keys() ^ defaults.keys() == {"output", *by_row}
 
 
 def test_the_default_is_six_intervals_at_95_percent(credit):

@@ -1,0 +1,125 @@
+"""The options of one fit, checked against each other, and with the defaults filled in."""
+
+import difflib
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from pandas_chimerge._support.errors import naming
+from pandas_chimerge._support.options import ColumnOptions, FrameOptions
+
+DEFAULT_MAX_INTERVALS = 6
+MOST_SEARCHED_INTERVALS = 100
+
+_CHECKS = {field.name: field.metadata["check"] for field in fields(FrameOptions)}
+_COLUMN_OPTIONS = [field.name for field in fields(ColumnOptions)]
+_STOPPING_RULES = {"max_intervals", "confidence", "threshold"}
+_OWN_BINS = {"cuts", "groups"}
+_KEPT_WITH_OWN_BINS = {"special_values", "missing", "min_expected"}
+_ONLY_FOR_A_SEARCH = {"confidence", "threshold", "prebins", "refine"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The checked options of a fit, and those that each column ends up with."""
+
+    fit: FrameOptions
+    shared: ColumnOptions
+    per_column: Mapping[Hashable, ColumnOptions]
+
+    @property
+    def progress(self) -> bool | None:
+        """Whether to show a bar. None leaves that to how slow the work is, and who is watching."""
+        return None if self.fit.progress == "auto" else self.fit.progress
+
+    def of(self, column: Hashable) -> ColumnOptions:
+        """Return the resolved options of a column."""
+        return self.per_column.get(column, self.shared)
+
+
+def resolve(options: FrameOptions) -> Settings:
+    """Check every option, and work out those of each column."""
+    given = _checked({name: getattr(options, name) for name in _CHECKS})
+    shared = {name: given[name] for name in _COLUMN_OPTIONS if name in given}
+    per_column = {}
+    for column, own in given.get("per_column", {}).items():
+        with naming(column):
+            per_column[column] = resolve_column(override(shared, own))
+    return Settings(FrameOptions(**given), resolve_column(shared), per_column)
+
+
+def resolve_column(options: Mapping[str, Any]) -> ColumnOptions:
+    """Check one column's options, and choose the method and its stopping rule."""
+    given = _checked(options)
+    _check_together(given)
+    given.setdefault("refine", False)
+    if not given.keys() & (_STOPPING_RULES | _OWN_BINS):
+        given["max_intervals"] = max(DEFAULT_MAX_INTERVALS, given.get("min_intervals", 1))
+        if not given["refine"]:  # which judges for itself which cuts are noise
+            given["confidence"] = 0.95
+    return ColumnOptions(**given)
+
+
+def override(inherited: Mapping[str, Any], own: object) -> dict[str, Any]:
+    """Lay a column's own options over those it inherits, dropping any that they contradict."""
+    if not isinstance(own, Mapping):
+        raise TypeError("per_column must give a dict of options, such as {'max_intervals': 4}.")
+    for name in own:
+        if name not in _COLUMN_OPTIONS and name in (*_CHECKS, "label"):
+            raise TypeError(f"{name} applies to the whole fit; move it out of per_column.")
+    check_names(own, _COLUMN_OPTIONS)
+    kept = set(inherited)
+    if _in_force(own) & _OWN_BINS:
+        kept &= _KEPT_WITH_OWN_BINS
+    if own.keys() & {"confidence", "threshold"}:
+        kept -= {"confidence", "threshold"}
+    return {name: inherited[name] for name in kept} | dict(own)
+
+
+def has_own_bins(options: ColumnOptions) -> bool:
+    """Return whether the user gave the bins, so that there is nothing to search for."""
+    return options.cuts is not None or options.groups is not None
+
+
+def check_names(names: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a name that is no option, and suggest the nearest."""
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(str(name), known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(sorted(known))}."
+            raise TypeError(f"Unknown option {name!r}. {hint}")
+
+
+def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: _CHECKS[name](name, value) for name, value in given.items()}
+
+
+def _in_force(options: Mapping[str, Any]) -> set[str]:
+    return {name for name, value in options.items() if value is not None and value is not False}
+
+
+def _check_together(given: Mapping[str, Any]) -> None:
+    names = _in_force(given)
+    exclusive = [("confidence", "threshold"), ("cuts", "groups")]
+    exclusive += [(own, other) for own in names & _OWN_BINS for other in sorted(_ONLY_FOR_A_SEARCH)]
+    for one, other in exclusive:
+        if one in names and other in names:
+            raise ValueError(f"{one} and {other} contradict each other; give only one of them.")
+    fewest = given.get("min_intervals", 1)
+    for name in ("max_intervals", "prebins"):
+        if given.get(name, fewest) < fewest:
+            raise ValueError(
+                f"min_intervals={fewest} is above {name}={given[name]}; change one of them."
+            )
+    share = given.get("min_frequency")
+    if isinstance(share, float) and share * fewest > 1 + 1e-12:
+        raise ValueError(
+            f"min_intervals={fewest} bins cannot each hold min_frequency={share} of the rows; "
+            "lower one of them."
+        )
+    if fewest > MOST_SEARCHED_INTERVALS and names & {"refine", "monotonic", "min_frequency"}:
+        raise ValueError(
+            f"With refine, monotonic or min_frequency, min_intervals is at most "
+            f"{MOST_SEARCHED_INTERVALS}; lower it."
+        )
