@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pandas_chimerge._statistics.precision import add, divide, multiply, product, round_to
-from pandas_chimerge._support.arrays import Floats, Mask
-from pandas_chimerge._support.compiler import Kernel, inlined, rarely_called
-from pandas_chimerge._support.threads import off_main_thread
+from pandas_chimerge._statistics.precision import Pair, add, divide, multiply, product, round_to
+from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._support.compiler import Kernel, inlined, rarely_called, vectorised
+from pandas_chimerge._support.threads import map_spans, off_main_thread
 
 # What a score compares: the shares of classes, the means of an amount, or counts per exposure.
 SHARES, MEANS, RATES = range(3)
@@ -21,6 +21,7 @@ SHARES, MEANS, RATES = range(3)
 BASE, TOTAL, SQUARES, ROWS = range(4)
 
 _EXACT_UP_TO = 2.0**53
+_TINY = 1e-100  # the least divisor, so that an absent class adds 0 / _TINY without a branch
 
 
 class Scoring(NamedTuple):
@@ -49,9 +50,19 @@ class Scoring(NamedTuple):
 @inlined
 def chi_square(sums: Floats, lower: int, upper: int, scoring: Scoring) -> float:
     """Return the score of two rows of a table: 0 if they are alike, and more as they differ."""
-    if scoring.kind == SHARES:
-        return _chi_square_of_shares(sums, lower, upper, scoring)
-    return _chi_square_of_means(sums, lower, upper, scoring)
+    if scoring.kind != SHARES:
+        return _chi_square_of_means(sums, lower, upper, scoring)
+    score, sizes = _chi_square_of_shares(sums, lower, upper, scoring)
+
+    # Float error must not decide which way a score rounds, or two equal scores could part.
+    error = score * ((sums.shape[1] + 12) * 2.0**-53)
+    rounded = round_to(score + error, scoring.resolution)
+    if scoring.is_exact and (
+        rounded != round_to(score - error, scoring.resolution) or sizes[0] * sizes[1] > _EXACT_UP_TO
+    ):
+        score = _precise_chi_square(sums, lower, upper, sizes, scoring.min_expected)
+        return round_to(score, scoring.resolution)
+    return rounded
 
 
 @inlined
@@ -74,74 +85,56 @@ def _chi_square_of_means(sums: Floats, lower: int, upper: int, scoring: Scoring)
     return round_to(excess * excess * (1 / lower_expected + 1 / upper_expected), scoring.resolution)
 
 
-@inlined
-def size_of(counts: Floats, interval: int) -> float:
-    size = 0.0
-    for label in range(counts.shape[1]):
-        size += counts[interval, label]
-    return size
+@vectorised
+def _chi_square_of_shares(
+    counts: Floats, lower: int, upper: int, scoring: Scoring
+) -> tuple[float, Pair]:
+    """Return the sum of (O - E)**2 / max(E, min_expected) over two rows, and their sizes.
 
-
-@inlined
-def _chi_square_of_shares(counts: Floats, lower: int, upper: int, scoring: Scoring) -> float:
-    """Sum (O - E)**2 / max(E, min_expected) over the cells of two rows of `counts`.
-
-    Both cells of a class have |O - E| = |gap| / total, and `gap` is a whole number.
+    Both cells of a class have |O - E| = |gap| / total, and `gap` is whole if the counts are.
     """
-    lower_size, upper_size = size_of(counts, lower), size_of(counts, upper)
+    is_plain = scoring.is_exact and scoring.min_expected == 0
+    if is_plain and counts.shape[1] == 2:  # the usual formula for a 2 x 2 table is quickest
+        a, b, c, d = counts[lower, 0], counts[lower, 1], counts[upper, 0], counts[upper, 1]
+        gap, margins = a * d - b * c, (a + b) * (c + d) * (a + c) * (b + d)
+        return gap * gap * (a + b + c + d) / max(margins, _TINY), (a + b, c + d)
+
+    lower_size = upper_size = score = 0.0
+    for column in range(counts.shape[1]):
+        lower_size += counts[lower, column]
+        upper_size += counts[upper, column]
+
+    if is_plain:  # the sum below, simplified, in half the time
+        for column in range(counts.shape[1]):
+            below, above = counts[lower, column], counts[upper, column]
+            gap = below * upper_size - above * lower_size
+            score += gap * gap / max(below + above, _TINY)
+        return score / max(lower_size * upper_size, _TINY), (lower_size, upper_size)
+
     total = lower_size + upper_size
-    floor = max(scoring.min_expected * total, 1e-100)  # never 0: an absent class adds 0 / floor
-    score = 0.0
-    for label in range(counts.shape[1]):
-        below, above = counts[lower, label], counts[upper, label]
-        gap = _gap(below * upper_size, above * lower_size, scoring)
+    floor = max(scoring.min_expected * total, _TINY)
+    for column in range(counts.shape[1]):
+        below, above = counts[lower, column], counts[upper, column]
+        gap = below * upper_size - above * lower_size
+        gap *= abs(gap) > scoring.noise * below * upper_size  # 0 if it is only rounding error
         lower_expected = max(lower_size * (below + above), floor)
         upper_expected = max(upper_size * (below + above), floor)
         score += gap * gap * (lower_expected + upper_expected) / (lower_expected * upper_expected)
-    score /= max(total, 1e-100)
-
-    # Float error must not decide which way a score rounds, or two equal scores could part.
-    error = score * (counts.shape[1] + 12) * 2.0**-53
-    rounded = round_to(score + error, scoring.resolution)
-    if scoring.is_exact and (
-        rounded != round_to(score - error, scoring.resolution)
-        or lower_size * upper_size > _EXACT_UP_TO
-    ):
-        return round_to(_precise_chi_square(counts, lower, upper, floor), scoring.resolution)
-    return rounded
-
-
-@inlined
-def _gap(one: float, other: float, scoring: Scoring) -> float:
-    return (one - other) * (abs(one - other) > scoring.noise * one)
-
-
-@Kernel
-def mark_unlike_previous(counts: Floats, scoring: Scoring, is_unlike: Mask) -> None:
-    """Which rows score above 0 against the row before, without the cost of the score."""
-    for upper in range(1, len(counts)):
-        if scoring.kind != SHARES:
-            is_unlike[upper] = _chi_square_of_means(counts, upper - 1, upper, scoring) > 0
-            continue
-        lower_size, upper_size = size_of(counts, upper - 1), size_of(counts, upper)
-        gaps = 0.0
-        for label in range(counts.shape[1]):
-            below, above = counts[upper - 1, label], counts[upper, label]
-            gaps += abs(_gap(below * upper_size, above * lower_size, scoring))
-        if scoring.is_exact and lower_size * upper_size > _EXACT_UP_TO:
-            gaps = _precise_chi_square(counts, upper - 1, upper, 1e-100)
-        is_unlike[upper] = gaps > 0
+    return score / max(total, _TINY), (lower_size, upper_size)
 
 
 @rarely_called
-def _precise_chi_square(counts: Floats, lower: int, upper: int, floor: float) -> float:
+def _precise_chi_square(
+    counts: Floats, lower: int, upper: int, sizes: Pair, min_expected: float
+) -> float:
     """The same sum, correct to the last bit. About one score in 300 needs it."""
-    lower_size, upper_size = size_of(counts, lower), size_of(counts, upper)
+    lower_size, upper_size = sizes
+    floor = max(min_expected * (lower_size + upper_size), _TINY)
     score = (0.0, 0.0)
-    for label in range(counts.shape[1]):
-        below, above = counts[lower, label], counts[upper, label]
+    for column in range(counts.shape[1]):
+        below, above = counts[lower, column], counts[upper, column]
         gap = add(product(below, upper_size), product(-above, lower_size))
-        for size in (lower_size, upper_size):
+        for size in sizes:
             expected = product(size, below + above)
             floored = expected if expected[0] > floor else (floor, 0.0)
             score = add(score, divide(multiply(gap, gap), floored))
@@ -157,7 +150,11 @@ def _score_neighbours(counts: Floats, scoring: Scoring, scores: Floats) -> None:
 def neighbour_scores(counts: Floats, scoring: Scoring) -> Floats:
     """Score each row of `counts` against the next. An empty row scores 0."""
     scores = np.empty(max(len(counts) - 1, 0))
-    _score_neighbours(np.require(counts, np.float64, ["C", "W"]), scoring, scores)
+    sums = np.require(counts, np.float64, ["C", "W"])
+    map_spans(
+        lambda pairs: _score_neighbours(sums[pairs.start : pairs.stop + 1], scoring, scores[pairs]),
+        len(scores),
+    )
     return scores
 
 

@@ -29,7 +29,7 @@ _SLOW_CELLS = 1_000_000  # a loop over more could keep Ctrl-C waiting
 # No kernel allocates, so numba need not count references to arrays (_nrt), which is slow.
 _FLAGS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
-_helpers: dict[Callable[..., Any], bool] = {}  # whether each is inlined
+_helpers: dict[Callable[..., Any], dict[str, Any]] = {}  # each with its own flags
 
 # A fork waits for the compiler. The child would otherwise inherit locks that nobody will release.
 _compiling = threading.RLock()
@@ -43,13 +43,19 @@ if hasattr(os, "register_at_fork"):
 
 def inlined(function: Function) -> Function:
     """Mark a function that kernels call in their inner loops."""
-    _helpers[function] = True
+    _helpers[function] = {"forceinline": True}
+    return function
+
+
+def vectorised(function: Function) -> Function:
+    """Mark an inlined function whose sums may be added in any order, and so several at a time."""
+    _helpers[function] = {"forceinline": True, "fastmath": {"reassoc"}}
     return function
 
 
 def rarely_called(function: Function) -> Function:
     """Mark a function that kernels call too seldom to be worth inlining."""
-    _helpers[function] = False
+    _helpers[function] = {}
     return function
 
 
@@ -103,7 +109,7 @@ def _compile(function: Any, args: tuple[Any, ...]) -> Any:
 def _register(helper: Any) -> None:
     from numba.extending import register_jitable
 
-    register_jitable(forceinline=_helpers[helper], **_FLAGS)(helper)
+    register_jitable(**_helpers[helper], **_FLAGS)(helper)
 
 
 @cache

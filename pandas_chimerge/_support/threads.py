@@ -13,6 +13,7 @@ from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise, starmap
 from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
@@ -23,6 +24,7 @@ Done = TypeVar("Done")
 
 _SLOW_AFTER = 2.0  # seconds
 _ROWS_WORTH_A_THREAD = 20_000  # below this, threads mostly wait for the interpreter's lock
+_ROWS_WORTH_A_SPAN = 100_000  # one pass over fewer takes less time than starting a thread
 
 
 @dataclass
@@ -103,6 +105,13 @@ def map_parts(job: Callable[[Part], Done], parts: Iterable[Part]) -> list[Done]:
     if min(len(jobs), own_cores()) > 1:
         return _run_on_threads(jobs, own_cores())
     return [run() for run in jobs]
+
+
+def map_spans(job: Callable[[slice], Done], n_rows: int) -> list[Done]:
+    """Return the job's result for each of a few spans of rows, one for each core that it pays."""
+    n_spans = max(min(own_cores(), n_rows // _ROWS_WORTH_A_SPAN), 1)
+    edges = [n_rows * span // n_spans for span in range(n_spans + 1)]
+    return map_parts(job, starmap(slice, pairwise(edges)))
 
 
 def own_cores() -> int:

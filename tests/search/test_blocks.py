@@ -1,7 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from pandas_chimerge._search.intervals import Intervals
 from pandas_chimerge._search.merge import blocks
+from pandas_chimerge._search.merge.chimerge import Floors, MergeRules, merge
+from pandas_chimerge._statistics.scores import MEANS, SHARES, Scoring
 from tests.samples import noisy
 
 
@@ -18,16 +22,49 @@ from tests.samples import noisy
 )
 def test_merging_in_blocks_changes_no_cut(options, monkeypatch):
     frames = [noisy(20_000, 2 + seed % 3, seed).round(3 + seed % 4) for seed in range(12)]
+    monkeypatch.setattr(blocks, "_BLOCK", 10**9)
     whole = [frame.chimerge.fit("y", **options)["x"].cuts for frame in frames]
 
-    verdicts, border_held = [], blocks._border_held
-
-    def recording(*arguments):
-        verdicts.append(border_held(*arguments))
-        return verdicts[-1]
-
-    monkeypatch.setattr(blocks, "_border_held", recording)
-    monkeypatch.setattr(blocks, "_BLOCK", 512)
-    monkeypatch.setattr(blocks, "_WORTH_BLOCKS", 1_500)
+    joints = record_joints(monkeypatch, block=512, overlap=96)
     assert [frame.chimerge.fit("y", **options)["x"].cuts for frame in frames] == whole
-    assert 0.5 < np.mean(verdicts) < 1, "both held and broken borders must be exercised"
+    assert joints.count(None) < len(joints) / 2, "the blocks must have been used"
+
+
+@pytest.mark.parametrize("all_ties", [False, True])
+@pytest.mark.parametrize("kind", [SHARES, MEANS])
+def test_tiny_blocks_settle_as_the_whole_table_does(kind, all_ties, monkeypatch):
+    joints = record_joints(monkeypatch, block=24, overlap=6)
+    random, n_settled = np.random.default_rng(kind), 0
+    for _ in range(500):
+        table = random.integers(1, 4, (100, 3)).astype(float)
+        level = random.uniform(0.1, 1.2)
+        scoring = Scoring.of(kind, is_exact=kind == SHARES)
+        rules = MergeRules(scoring, 1, len(table), level, all_ties, Floors(np.ones(3), 0.0, 0.0))
+        settled = blocks._settle_in_blocks(Intervals.of_rows(table), rules, level)
+        if settled is not None:
+            np.testing.assert_equal(settled, merge(Intervals.of_rows(table), rules, None))
+            n_settled += 1
+    assert n_settled > 400
+    assert joints.count(None) > 100
+
+
+def test_labels_that_repeat_a_pattern_get_the_cuts_of_their_history():
+    labels = np.resize([0, 1, 2], 40_000)
+    labels[10_000:] = labels[9_999:-1].copy()  # the pattern slips, which far blocks cannot know
+    frame = pd.DataFrame({"x": np.arange(len(labels)), "y": labels})
+    removed = frame.chimerge.history("x", "y", max_intervals=6)["cut"]
+    expected = np.setdiff1d(frame["x"][1:], removed).tolist()
+    assert frame.chimerge.fit("y", max_intervals=6)["x"].cuts == expected
+
+
+def record_joints(monkeypatch, block, overlap):
+    joints, joint = [], blocks._joint
+
+    def recording(left, right):
+        joints.append(joint(left, right))
+        return joints[-1]
+
+    monkeypatch.setattr(blocks, "_joint", recording)
+    monkeypatch.setattr(blocks, "_BLOCK", block)
+    monkeypatch.setattr(blocks, "_OVERLAP", overlap)
+    return joints

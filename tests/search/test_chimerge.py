@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import chi2, chi2_contingency
 
 import pandas_chimerge as cm
-from pandas_chimerge._search.merge import chimerge
+from pandas_chimerge._search.merge import tournament
 from pandas_chimerge._statistics.precision import round_to
 from pandas_chimerge._statistics.scores import SHARES, Scoring, neighbour_scores, threshold_at
 from tests import naive
@@ -59,8 +59,8 @@ def test_ties_survive_fractional_weights(table, weight):
 
 @pytest.mark.usefixtures("either_path")
 @pytest.mark.parametrize("ties", ["first", "all"])
-def test_packing_the_survivors_changes_no_merge(ties, monkeypatch):
-    monkeypatch.setattr(chimerge, "_FITS_IN_CACHE", 4)
+def test_a_tree_too_long_for_its_keys_changes_no_merge(ties, monkeypatch):
+    monkeypatch.setattr(tournament, "_ENTRY_BITS", 4)
     table = np.random.default_rng(1).integers(1, 4, (130, 2))
     history = rows_of(table).chimerge.history("x", "y", max_intervals=2, ties=ties)
     expected = naive.chimerge(table, max_intervals=2, ties=ties)[1]

@@ -86,7 +86,7 @@ def test_the_cache_is_used_until_a_helper_in_another_file_changes(run, tmp_path)
 
 def test_numba_still_honours_the_flag_that_turns_off_reference_counting():
     allocates = Kernel(lambda values: np.zeros(len(values)).sum())
-    with pytest.raises(Exception, match="NRT|returning of array"):
+    with pytest.raises(Exception, match=r"NRT|returning of array"):
         allocates(np.ones(10_000))
 
 

@@ -1,98 +1,90 @@
-"""Make the cheap merges of a long table block by block, in the processor's cache, and exactly.
+"""Merge a long table in overlapping blocks, which fit the processor's cache and run side by side.
 
-Merges on one side of a boundary cannot affect those on the other while it stands. So if every
-boundary between blocks can be shown to score at least some level throughout, then merging each
-block up to that level gives just what merging the whole table would.
+The result is exact. Call the state in which no pair scores below some level "settled". Between
+two boundaries that both last, intervals settle just as they would with nothing around them. So
+whether a boundary lasts depends only on the stretches on its two sides, as far as any other
+boundaries that last. Now let two settled blocks share two boundaries. The left block shows that
+the first lasts as long as the second does, and the right block shows the converse. Neither can
+fall first, so both last in the whole table too, and the blocks may be joined there.
 """
+
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
 from pandas_chimerge._search.intervals import Intervals
-from pandas_chimerge._search.merge import chimerge
-from pandas_chimerge._search.merge.chimerge import MergeRules, Merges
-from pandas_chimerge._statistics.scores import neighbour_scores
-from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._search.merge.chimerge import MergeRules, Merges, merge
+from pandas_chimerge._support.threads import map_parts
 
-# These were tuned by timing, and affect nothing else.
-_BLOCK = 16_384  # intervals
-_WORTH_BLOCKS = 450_000  # intervals; a shorter table is mostly in cache anyway
-_LEAST_GAIN = 0.25  # the share of the intervals that a round must merge to earn another
-_MOST_REDONE = 0.25  # the share of the work that broken borders may waste
-_LEVEL_TO_BORDERS = 0.35  # a level this far below the borders' scores seldom breaks one
-_MOST_PAIRS_CHECKED = 20_000
+# These affect only speed.
+_BLOCK = 8_192  # intervals
+_OVERLAP = 256  # of those, shared with the next block
+_SHRINKAGE = 20  # a block aims to keep one interval in this many
+_ATTEMPTS = 3
 
 
 def merge_quickly(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
-    """`chimerge.merge`, only faster. A log needs the merges in their true order."""
-    while log is None and intervals.size > _WORTH_BLOCKS:
-        shorter = _merge_in_blocks(intervals, rules)
-        if shorter is None:
+    """Return what `merge` does, only faster. A log needs the merges in their true order."""
+    while log is None and intervals.size > 3 * _BLOCK:
+        n_before, level = intervals.size, _trial_level(intervals, rules)
+        settled = _settle_in_blocks(intervals, rules, level) if level else None
+        # The rules must not have stopped the merging sooner.
+        fewest = rules.min_intervals if level <= rules.threshold else rules.max_intervals
+        if settled is None or settled.size < max(fewest, rules.min_intervals):
             break
-        intervals, was = shorter, intervals.size
-        if intervals.size > (1 - _LEAST_GAIN) * was:
+        intervals = settled
+        if intervals.size > n_before // 2:
             break
-    return chimerge.merge(intervals, rules, log)
+    return merge(intervals, rules, log)
 
 
-def _merge_in_blocks(intervals: Intervals, rules: MergeRules) -> Intervals | None:
-    """None if it would not pay, or if the rules would have stopped the merging sooner."""
-    borders, level = _borders_and_level(intervals, rules)
-    if level == 0:
-        return None
-    to_level = rules._replace(min_intervals=1, max_intervals=intervals.size, threshold=level)
-    done: list[Intervals] = []  # with starts that are positions in `intervals`
-    start, n_redone = 0, 0
-    for end in [*borders, intervals.size]:
-        while True:
-            block = Intervals(
-                np.arange(start, end, dtype=np.int32), intervals.sums[start:end].copy()
-            )
-            block = chimerge.merge(block, to_level, None)
-            first_end = block.starts[1] if block.size > 1 else end
-            if not done or _border_held(
-                intervals.sums[done[-1].starts[-1] : start],
-                intervals.sums[start:first_end],
-                to_level,
-            ):
-                break
-            start = done.pop().starts[0]
-            n_redone += end - start
-            if n_redone > _MOST_REDONE * (end + 20 * _BLOCK):
-                return None
-        done.append(block)
-        start = end
-
-    positions, counts = map(np.concatenate, zip(*done, strict=True))
-    if len(counts) < (rules.min_intervals if level <= rules.threshold else rules.max_intervals):
-        return None
-    return Intervals(intervals.starts.take(positions), counts)
-
-
-def _borders_and_level(intervals: Intervals, rules: MergeRules) -> tuple[list[int], float]:
-    """Guesses, which affect only speed. The level is 0 if too few pairs score below it."""
-    borders, strengths = [], []
-    for at in range(_BLOCK, intervals.size - _BLOCK // 2, _BLOCK):
-        scores = neighbour_scores(intervals.sums[at : at + _BLOCK // 8], rules.scoring)
-        borders.append(at + int(scores.argmax()) + 1)
-        strengths.append(scores.max())
-
-    # Aim to leave a quarter, as a trial in the middle shows, but stay well below the borders.
-    middle = intervals.sums[intervals.size // 2 :][: _BLOCK // 4]
-    to_a_quarter = MergeRules(rules.scoring, 1, len(middle) // 4, 0.0, False, rules.floors)
+def _trial_level(intervals: Intervals, rules: MergeRules) -> float:
+    """Return the highest score at which a sample merges, under the rules scaled to its size."""
+    sample = intervals.sums[intervals.size // 2 :][: _BLOCK // 4].copy()
+    scaled = rules._replace(
+        min_intervals=max(len(sample) // _SHRINKAGE, 1),
+        max_intervals=2 * rules.max_intervals * len(sample) // intervals.size,
+    )
     log: list[Merges] = []
-    chimerge.merge(Intervals.of_rows(middle.copy()), to_a_quarter, log)
-    scores = np.concatenate([merges.scores for merges in log])
-    level = float(min(scores.max(), _LEVEL_TO_BORDERS * np.median(strengths)))
-    if rules.max_intervals > intervals.size // 100:  # near enough to overshoot
-        level = min(level, rules.threshold)
-    return borders, level if np.mean(np.maximum.accumulate(scores) < level) > _LEAST_GAIN else 0.0
+    merge(Intervals.of_rows(sample), scaled, log)
+    return float(log[0].scores.max(initial=0))
 
 
-def _border_held(below: Floats, above: Floats, rules: MergeRules) -> bool:
-    """The intervals at a border grew from it to take in these rows. Try every stage of each."""
-    if len(below) * len(above) > _MOST_PAIRS_CHECKED:
-        return False
-    pairs = np.empty((len(below), len(above), 2, below.shape[1]))
-    pairs[:, :, 0], pairs[:, :, 1] = below[::-1].cumsum(axis=0)[:, None], above.cumsum(axis=0)
-    scores = neighbour_scores(pairs.reshape(-1, below.shape[1]), rules.scoring)[::2]
-    return bool(scores.min() > rules.threshold * (1 + 1e-6))
+def _settle_in_blocks(intervals: Intervals, rules: MergeRules, level: float) -> Intervals | None:
+    """Merge until no pair scores below `level`. Return None if the blocks will not agree."""
+    to_level = rules._replace(min_intervals=1, max_intervals=intervals.size, threshold=level)
+
+    @cache
+    def settle(edges: tuple[int, int]) -> Intervals:
+        block = slice(edges[0], edges[1] + _OVERLAP)
+        return merge(
+            Intervals(intervals.starts[block], intervals.sums[block].copy()), to_level, None
+        )
+
+    edges = [*range(0, intervals.size - _BLOCK // 2, _BLOCK - _OVERLAP), intervals.size]
+    for _ in range(_ATTEMPTS):
+        blocks = map_parts(settle, pairwise(edges))
+        joints = [_joint(left, right) for left, right in pairwise(blocks)]
+        if None not in joints:
+            return _joined(blocks, joints)
+        # Two blocks that disagree become one.
+        kept = [edge for edge, joint in zip(edges[1:-1], joints, strict=True) if joint is not None]
+        edges = [0, *kept, intervals.size]
+    return None
+
+
+def _joint(left: Intervals, right: Intervals) -> int | None:
+    """Return a boundary at which two settled blocks may be joined, if they share two."""
+    overlap = left.starts[left.starts.searchsorted(right.starts[0]) :]
+    shared = set(overlap.tolist()).intersection(right.starts[:_OVERLAP].tolist())
+    return min(shared) if len(shared) >= 2 else None
+
+
+def _joined(blocks: list[Intervals], joints: list[int | None]) -> Intervals:
+    starts, sums = [], []
+    for block, ends in zip(blocks, pairwise([-1, *joints, 2**31 - 1]), strict=True):
+        own = slice(*block.starts.searchsorted(ends))
+        starts.append(block.starts[own])
+        sums.append(block.sums[own])
+    return Intervals(np.concatenate(starts), np.concatenate(sums))

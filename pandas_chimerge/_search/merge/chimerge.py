@@ -1,25 +1,24 @@
 """Kerber's algorithm: merge the two most alike neighbours until a stopping rule holds."""
 
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pandas_chimerge._search.intervals import Intervals
 from pandas_chimerge._search.merge.tournament import (
     Tournament,
+    enter_score,
     lowest_entry,
     lowest_score,
     play_all,
-    replay,
     set_score,
 )
-from pandas_chimerge._statistics.scores import Scoring, chi_square, mark_unlike_previous
+from pandas_chimerge._statistics.scores import Scoring, chi_square, neighbour_scores
 from pandas_chimerge._support.arrays import Array, Floats, Integers
 from pandas_chimerge._support.compiler import Kernel, inlined
 
-_MERGED = -2  # in `previous`: this interval has joined the one before it
-_FITS_IN_CACHE = 4_096  # intervals
+_GONE = 0  # what follows an interval that has joined the one before it
 
 
 class Floors(NamedTuple):
@@ -51,13 +50,23 @@ class Merges(NamedTuple):
     n_before: int  # the intervals before the first of these merges
 
 
+class _Links(NamedTuple):
+    """A linked list of the intervals that are left, each known by its first row.
+
+    They are unsigned, as numba checks every signed index for counting from the end.
+    """
+
+    previous: Array
+    following: Array
+
+
 def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
     """Make every merge that scores 0 at once.
 
-    They come first, left to right, and change no interval's class shares, so this is exact.
+    They come first, left to right, and change no interval's shares, mean or rate, so this is exact.
     """
     is_head = np.ones(intervals.size, np.bool_)
-    mark_unlike_previous(intervals.sums, rules.scoring, is_head)
+    is_head[1:] = neighbour_scores(intervals.sums, rules.scoring) > 0
     lacking = rules.min_intervals - np.count_nonzero(is_head)
     if lacking > 0:
         is_head[np.flatnonzero(~is_head)[-lacking:]] = True
@@ -70,104 +79,88 @@ def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | Non
 
 def merge(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
     """Merge until the rules say stop. Takes over `intervals.sums` as working space."""
-    while intervals.size > rules.min_intervals:
-        # Packing the survivors together now and then keeps the work in the processor's cache.
-        pause_at = intervals.size // 3 if intervals.size > _FITS_IN_CACHE else 0
-        intervals = _merge_until(pause_at, intervals, rules, log)
-        if intervals.size > pause_at:
-            break
-    return intervals
-
-
-def _merge_until(
-    pause_at: int, intervals: Intervals, rules: MergeRules, log: list[Merges] | None
-) -> Intervals:
-    size, logged = intervals.size, 0 if log is None else intervals.size
-    previous = np.arange(-1, size, dtype=np.int32)
-    merges = Merges(np.empty(size, np.int32), np.empty(logged), np.zeros(logged, np.bool_), size)
-    done = _merge_lowest_pairs(
-        intervals.sums, previous, previous + 2, Tournament.empty(size), rules, pause_at, merges
-    )
+    size = intervals.size
+    if size <= rules.min_intervals:
+        return intervals
+    links = _Links(np.empty(size + 1, np.uint32), np.empty(size, np.uint32))
+    logged = 0 if log is None else size
+    merges = Merges(np.empty(size, np.uint32), np.empty(logged), np.empty(logged, np.bool_), size)
+    done = _merge_lowest_pairs(intervals.sums, links, Tournament.empty(size), rules, merges)
     if log is not None:
         starts = intervals.starts[merges.starts[:done]]
         log.append(Merges(starts, merges.scores[:done], merges.opens_step[:done], size))
-    survivors = np.flatnonzero(previous[:size] != _MERGED)
+    survivors = (links.following != _GONE).nonzero()[0]
     return Intervals(intervals.starts.take(survivors), intervals.sums.take(survivors, axis=0))
 
 
 @Kernel
 def _merge_lowest_pairs(
-    counts: Floats,
-    previous: Array,
-    following: Array,
-    tree: Tournament,
-    rules: MergeRules,
-    pause_at: int,
-    merges: Merges,
+    sums: Floats, links: _Links, tree: Tournament, rules: MergeRules, merges: Merges
 ) -> int:
-    """Return the number of merges made.
+    """Run ChiMerge on the rows of `sums`, and return the number of merges made.
 
-    The intervals form a linked list. In the tree, each holds its score against the one before.
+    In the tree, each interval but the first holds its score against the one before it.
     """
-    size = len(counts)
-    for upper in range(size):
-        set_score(tree, upper, _pair_score(counts, upper - 1, upper, rules))
+    size, (previous, following) = len(sums), links
+    following[0] = 1
+    for upper in range(1, size):
+        previous[upper], following[upper] = upper - 1, upper + 1
+        enter_score(tree, upper, _pair_score(sums, upper - 1, upper, rules))
     play_all(tree)
 
     done = 0
-    while size - done > max(rules.min_intervals, pause_at):
+    while size - done > rules.min_intervals:
         lowest = lowest_score(tree)
-        if not (size - done > rules.max_intervals or lowest < rules.threshold or lowest == 0):
+        are_alike = lowest < rules.threshold or lowest == 0
+        if not (are_alike or (size - done > rules.max_intervals and lowest < inf)):
             break
 
+        # Merge the lowest pair; with ties="all", every pair that has its score.
         step_start = done
         while True:
             upper = lowest_entry(tree)
             lower, after = previous[upper], following[upper]
-            for label in range(counts.shape[1]):
-                counts[lower, label] += counts[upper, label]
-            following[lower], previous[after] = after, lower
+            for column in range(sums.shape[1]):
+                sums[lower, column] += sums[upper, column]
+            following[lower], previous[after], following[upper] = after, lower, _GONE
             set_score(tree, upper, inf)
             merges.starts[done] = upper
             if len(merges.scores):
                 merges.scores[done], merges.opens_step[done] = lowest, done == step_start
             done += 1
-            if not rules.all_ties or size - done == rules.min_intervals:
+            if not (rules.all_ties and lowest_score(tree) == lowest):
                 break
-            replay(tree, upper, upper, upper)
-            if lowest_score(tree) != lowest:
-                break
+            if size - done == rules.min_intervals:
+                return done
 
-        # Rescoring waits for the end of the step, so that ties="all" sees the old scores.
+        # Score each interval that grew against both of its neighbours.
         for merged in range(step_start, done):
-            upper = merges.starts[merged]
-            lower = previous[upper]
-            previous[upper] = _MERGED
-            after = following[lower]
-            set_score(tree, lower, _pair_score(counts, previous[lower], lower, rules))
+            grown: Any = np.int64(previous[merges.starts[merged]])
+            before: Any = np.int64(previous[grown])
+            after = np.int64(following[grown])
+            if grown > 0:
+                set_score(tree, grown, _pair_score(sums, before, grown, rules))
             if after < size:
-                set_score(tree, after, _pair_score(counts, lower, after, rules))
-            replay(tree, lower, upper, after if after < size else upper)
+                set_score(tree, after, _pair_score(sums, grown, after, rules))
     return done
 
 
 @inlined
-def _pair_score(counts: Floats, lower: int, upper: int, rules: MergeRules) -> float:
-    if lower < 0:
-        return inf
+def _pair_score(sums: Floats, lower: int, upper: int, rules: MergeRules) -> float:
+    """Return the chi-square of two neighbours, or infinity if they may not merge."""
     if (
         rules.only_undersized
-        and _is_large_enough(counts, lower, rules.floors)
-        and _is_large_enough(counts, upper, rules.floors)
+        and _is_large_enough(sums, lower, rules.floors)
+        and _is_large_enough(sums, upper, rules.floors)
     ):
         return inf
-    return chi_square(counts, lower, upper, rules.scoring)
+    return chi_square(sums, lower, upper, rules.scoring)
 
 
 @inlined
-def _is_large_enough(counts: Floats, interval: int, floors: Floors) -> bool:
+def _is_large_enough(sums: Floats, interval: int, floors: Floors) -> bool:
     size, least = 0.0, inf
-    for column in range(counts.shape[1]):
-        size += counts[interval, column] * floors.size_weights[column]
-        least = min(least, counts[interval, column])
+    for column in range(sums.shape[1]):
+        size += sums[interval, column] * floors.size_weights[column]
+        least = min(least, sums[interval, column])
     return size >= floors.min_size and (floors.min_sum == 0 or least >= floors.min_sum)

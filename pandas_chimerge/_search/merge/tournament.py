@@ -1,9 +1,12 @@
 """A tournament tree: which of n scores is lowest (the leftmost, on a tie), in O(log n) a change.
 
-Node 1 is the root, node i plays off 2i against 2i + 1, and nodes n to 2n - 1 are the leaves.
-Scores are kept as their bit patterns, which sort as non-negative floats do and compare faster.
+Node 1 is the root, and node i holds the lower of the keys at nodes 2i and 2i + 1. A key stands
+for the pair (score, entry) in one integer, so that a single `min` settles both. The bits of
+non-negative floats sort as the floats do, and a rounded score ends in 13 zeros, which leaves room
+for the entry. In a longer tree, that room holds the entry's leading bits.
 """
 
+from math import ceil, inf
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,72 +14,63 @@ import numpy as np
 from pandas_chimerge._support.arrays import Array
 from pandas_chimerge._support.compiler import inlined
 
+_ENTRY_BITS = 13
+_ENTRY_MASK = 2**_ENTRY_BITS - 1
+
 
 class Tournament(NamedTuple):
-    keys: Array  # the lowest score under each node
-    winners: Array  # and whose it is
-    size: int
+    """The nodes of a binary tree. Its second half holds the leaves, one for each entry."""
+
+    keys: Array
     first_leaf: int
+    dropped_bits: int  # of each entry, for which a key has no room
 
     @classmethod
     def empty(cls, size: int) -> Self:
-        keys, winners = np.empty(2 * size, np.int64), np.empty(2 * size, np.int32)
-        return cls(keys, winners, size, 1 << (size - 1).bit_length())
+        """Return a tree with room for this many entries, whose scores are all infinite."""
+        dropped_bits = max((size - 1).bit_length() - _ENTRY_BITS, 0)
+        # Entries that share their leading bits must fill a subtree of their own.
+        n_leaves = ceil(size / 2**dropped_bits) * 2**dropped_bits
+        return cls(np.full(2 * n_leaves, inf).view(np.int64), n_leaves, dropped_bits)
 
 
 @inlined
 def lowest_score(tree: Tournament) -> float:
-    return float(np.int64(tree.keys[1]).view(np.float64))
+    """Return the lowest score in the tree."""
+    return np.int64(tree.keys[1] & ~_ENTRY_MASK).view(np.float64)
 
 
 @inlined
 def lowest_entry(tree: Tournament) -> int:
-    return int(tree.winners[1])
+    """Return the leftmost entry that has the lowest score."""
+    key = tree.keys[1]
+    node: int = (tree.first_leaf >> tree.dropped_bits) + (key & _ENTRY_MASK)
+    while node < tree.first_leaf:
+        node = 2 * node + (tree.keys[2 * node] != key)  # the left child if it won, else the right
+    return node - tree.first_leaf
 
 
 @inlined
 def set_score(tree: Tournament, entry: int, score: float) -> None:
-    """Change a score. The tree is out of date until `replay` or `play_all`."""
-    leaf = _leaf(tree, entry)
-    tree.keys[leaf] = np.float64(score).view(np.int64)
-    tree.winners[leaf] = entry
+    """Change an entry's score, and replay its matches up to the root."""
+    enter_score(tree, entry, score)
+    node = tree.first_leaf + entry
+    key = tree.keys[node]
+    while node > 1:
+        key = min(key, tree.keys[node ^ 1])  # node ^ 1 is the sibling
+        node >>= 1
+        tree.keys[node] = key
+
+
+@inlined
+def enter_score(tree: Tournament, entry: int, score: float) -> None:
+    """Give an entry its first score. The tree is out of date until `play_all`."""
+    key = np.float64(score).view(np.int64) & ~_ENTRY_MASK
+    tree.keys[tree.first_leaf + entry] = key | (entry >> tree.dropped_bits)
 
 
 @inlined
 def play_all(tree: Tournament) -> None:
-    for node in range(tree.size - 1, 0, -1):
-        _play(tree, node)
-
-
-@inlined
-def replay(tree: Tournament, left: int, middle: int, right: int) -> None:
-    """Bring the tree up to date after changes to entries left <= middle <= right."""
-    left, middle, right = _leaf(tree, left), _leaf(tree, middle), _leaf(tree, right)
-    while left != right:
-        left, middle, right = max(left >> 1, 1), max(middle >> 1, 1), max(right >> 1, 1)
-        _play(tree, left)
-        _play(tree, middle)
-        _play(tree, right)
-
-    # One path is left. Masks pick each winner, as a branch here is mispredicted half the time.
-    node, key, winner = left, tree.keys[left], int(tree.winners[left])
-    while node > 1:
-        rival = node ^ 1
-        rival_wins = (tree.keys[rival] - (node & 1) - key) >> 63
-        key ^= (key ^ tree.keys[rival]) & rival_wins
-        winner ^= (winner ^ tree.winners[rival]) & rival_wins
-        node >>= 1
-        tree.keys[node], tree.winners[node] = key, winner
-
-
-@inlined
-def _leaf(tree: Tournament, entry: int) -> int:
-    """Entries start on the deepest level and wrap to the one above, so they read left to right."""
-    leaf = tree.first_leaf + entry
-    return leaf if leaf < 2 * tree.size else leaf - tree.size
-
-
-@inlined
-def _play(tree: Tournament, node: int) -> None:
-    child = 2 * node + int(tree.keys[2 * node + 1] < tree.keys[2 * node])
-    tree.keys[node], tree.winners[node] = tree.keys[child], tree.winners[child]
+    """Play every match, from the leaves up."""
+    for node in range(tree.first_leaf - 1, 0, -1):
+        tree.keys[node] = min(tree.keys[2 * node], tree.keys[2 * node + 1])
