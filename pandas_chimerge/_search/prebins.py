@@ -7,7 +7,7 @@ from pandas_chimerge._support.compiler import Kernel
 
 
 def equal_frequency_heads(sizes: Floats, n_intervals: int) -> Integers:
-    """The first rows of about `n_intervals` runs. A row as large as a run stands alone."""
+    """Return the first rows of about `n_intervals` runs. A row as large as a run stands alone."""
     if len(sizes) <= n_intervals:
         return np.arange(len(sizes))
     large = float(sizes.sum() / n_intervals)

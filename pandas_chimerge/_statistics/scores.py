@@ -33,18 +33,30 @@ class Scoring(NamedTuple):
     resolution: float  # scores that agree to this relative precision are ties
     noise: float  # shares, means or rates that agree to this relative precision are equal
     is_exact: bool  # whether each score must round just as its exact value does
+    blur: float = 0.0  # means that differ by no more than this are equal
 
     @classmethod
     def of(
-        cls, kind: int, *, min_expected: float = 0, variance: float = 1, is_exact: bool = False
+        cls,
+        kind: int,
+        *,
+        min_expected: float = 0,
+        variance: float = 1,
+        is_exact: bool = False,
+        magnitude: float = 0,
     ) -> Self:
-        """Only whole counts of classes can be exact. Other sums are rounded, so get more slack."""
+        """Return the scoring of this kind. Only whole counts of classes can be exact.
+
+        Other sums are rounded, so get more slack. Fractional labels are rounded before any sum is
+        taken, and the more so the larger their `magnitude`: 1000.1 + 1000.3 is not 2 x 1000.2.
+        """
         resolution, noise = (2.0**-40, 0.0) if is_exact else (2.0**-32, 2.0**-40)
-        return cls(kind, float(min_expected), float(variance), resolution, noise, is_exact)
+        blur = float(abs(magnitude)) * 2.0**-51
+        return cls(kind, float(min_expected), float(variance), resolution, noise, is_exact, blur)
 
     def unrounded(self) -> Self:
         """Return the same scoring for reports, in which nothing is compared."""
-        return self._replace(resolution=2.0**-52, noise=0.0, is_exact=False)
+        return self._replace(resolution=2.0**-52, noise=0.0, is_exact=False, blur=0.0)
 
 
 @inlined
@@ -72,17 +84,20 @@ def _chi_square_of_means(sums: Floats, lower: int, upper: int, scoring: Scoring)
     if lower_base == 0 or upper_base == 0:
         return 0.0
     lower_total, upper_total = sums[lower, TOTAL], sums[upper, TOTAL]
-    base = lower_base + upper_base
-    excess = (lower_total * upper_base - upper_total * lower_base) / base  # O - E, of the lower row
-    between = excess * excess * base / (lower_base * upper_base)
-    if between <= scoring.noise**2 * (sums[lower, SQUARES] + sums[upper, SQUARES]):
+    base, gap = lower_base + upper_base, lower_total * upper_base - upper_total * lower_base
+    difference = gap / (lower_base * upper_base)  # of the two means
+    excess = gap / base  # O - E, of the lower row
+    between = difference * excess  # the sum of squares that the boundary explains
+    rounding_error = scoring.noise**2 * (sums[lower, SQUARES] + sums[upper, SQUARES])
+    if between <= rounding_error or abs(difference) <= scoring.blur:
         return 0.0
     if scoring.kind == MEANS:
         return round_to(between / scoring.variance, scoring.resolution)
     rate = (lower_total + upper_total) / base
     lower_expected = max(rate * lower_base, scoring.min_expected)
     upper_expected = max(rate * upper_base, scoring.min_expected)
-    return round_to(excess * excess * (1 / lower_expected + 1 / upper_expected), scoring.resolution)
+    score = excess * (excess / lower_expected + excess / upper_expected)
+    return round_to(score, scoring.resolution)
 
 
 @vectorised
@@ -127,7 +142,7 @@ def _chi_square_of_shares(
 def _precise_chi_square(
     counts: Floats, lower: int, upper: int, sizes: Pair, min_expected: float
 ) -> float:
-    """The same sum, correct to the last bit. About one score in 300 needs it."""
+    """Return the same sum, correct to the last bit. About one score in 300 needs it."""
     lower_size, upper_size = sizes
     floor = max(min_expected * (lower_size + upper_size), _TINY)
     score = (0.0, 0.0)
@@ -142,31 +157,32 @@ def _precise_chi_square(
 
 
 @Kernel
-def _score_neighbours(counts: Floats, scoring: Scoring, scores: Floats) -> None:
-    for upper in range(1, len(counts)):
-        scores[upper - 1] = chi_square(counts, upper - 1, upper, scoring)
+def _score_neighbours(sums: Floats, scoring: Scoring, scores: Floats) -> None:
+    for upper in range(1, len(sums)):
+        scores[upper - 1] = chi_square(sums, upper - 1, upper, scoring)
 
 
-def neighbour_scores(counts: Floats, scoring: Scoring) -> Floats:
-    """Score each row of `counts` against the next. An empty row scores 0."""
-    scores = np.empty(max(len(counts) - 1, 0))
-    sums = np.require(counts, np.float64, ["C", "W"])
-    map_spans(
-        lambda pairs: _score_neighbours(sums[pairs.start : pairs.stop + 1], scoring, scores[pairs]),
-        len(scores),
-    )
+def neighbour_scores(sums: Floats, scoring: Scoring) -> Floats:
+    """Score each row of a table against the next. An empty row scores 0."""
+    table, scores = np.require(sums, np.float64, ["C", "W"]), np.empty(max(len(sums) - 1, 0))
+
+    def score(pairs: slice) -> None:
+        _score_neighbours(table[pairs.start : pairs.stop + 1], scoring, scores[pairs])
+
+    map_spans(score, len(scores))
     return scores
 
 
 def table_chi_square(counts: Floats) -> float:
-    """Pearson's statistic for a whole table, without its empty rows and classes."""
+    """Return Pearson's statistic for a whole table, without its empty rows and classes."""
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / (counts.sum() or 1.0)
     filled = expected > 0
     return float(((counts - expected)[filled] ** 2 / expected[filled]).sum())
 
 
 def threshold_at(confidence: float, n_classes: int) -> float:
-    """The quantile of chi-square. scipy takes longer to import than a small fit takes to run."""
+    """Return the quantile of chi-square, with one degree of freedom fewer than `n_classes`."""
+    # scipy takes longer to import than a small fit takes to run, so use formulas where they exist.
     if n_classes <= 2:
         return NormalDist().inv_cdf((1 - confidence) / 2) ** 2
     if n_classes == 3:
