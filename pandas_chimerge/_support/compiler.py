@@ -66,6 +66,8 @@ class Kernel(Generic[Arguments, Returned]):
     position, allocates nothing, and releases the interpreter's lock once it is compiled.
     """
 
+    _cost_of_a_cell = 1.0
+
     def __init__(self, function: Callable[Arguments, Returned]) -> None:
         self._function = function
         self._compiled: dict[Hashable, Callable[..., Returned]] = {}
@@ -74,7 +76,7 @@ class Kernel(Generic[Arguments, Returned]):
         global _cells_left_to_interpret
         stop_if_abandoned()
         cells: int = args[0].size  # type: ignore[attr-defined]
-        _cells_left_to_interpret -= cells
+        _cells_left_to_interpret -= cells * self._cost_of_a_cell
         if _cells_left_to_interpret >= 0:
             return self._function(*args, **kwargs)
 
@@ -84,6 +86,12 @@ class Kernel(Generic[Arguments, Returned]):
             self._compiled[types] = off_main_thread(partial(_compile, self._function, args))
         call = partial(self._compiled[types], *args, **kwargs)
         return off_main_thread(call) if cells > _SLOW_CELLS else call()
+
+
+class LightKernel(Kernel[Arguments, Returned]):
+    """A kernel that does little for each cell, so that more of them are worth interpreting."""
+
+    _cost_of_a_cell = 0.05
 
 
 def _type_of(value: Any) -> Hashable:
