@@ -1,22 +1,63 @@
-"""What each span of slots is worth as one bin: on the rows at hand, or on rows to come."""
+"""What each span of slots is worth as one bin: on the rows at hand, or on rows to come.
+
+Each function returns a square array, in which [start, end] is the gain of that span. Only
+gains from one call can be compared.
+"""
 
 import numpy as np
 
+from pandas_chimerge._statistics.samples import Sample, sample_of
+from pandas_chimerge._statistics.scores import BASE, MEANS, SHARES, TOTAL
 from pandas_chimerge._statistics.smoothing import smoothed
-from pandas_chimerge._statistics.spans import span_sums
+from pandas_chimerge._statistics.spans import listed_span_sums, span_bounds, span_sums
 from pandas_chimerge._support.arrays import Floats, row_totals
 
-_COST_OF_A_BIN = 0.2  # in log-likelihood: keeps out cuts that gain next to nothing
-_SHRINKAGE = 8.0  # rows at the base rates, added to each bin's own
+_COST_OF_A_BIN = 0.03  # in log-likelihood: keeps out cuts that gain next to nothing
+_LEAST_LOG_EVIDENCE = -0.3  # pure noise reaches this in about one column of 25
 
 
-def gains_on_seen_rows(counts: Floats) -> Floats:
-    return _log_likelihoods(counts, counts, 1e-12 * counts.sum())  # just enough to avoid log(0)
+def gains_on_seen_rows(sums: Floats, kind: int = SHARES) -> Floats:
+    """Return how well each span's own rates fit its rows."""
+    if kind == SHARES:
+        return _log_likelihoods(sums, sums, 1e-12 * sums.sum())  # just enough to avoid log(0)
+    bases = sums[:, BASE]
+    excess = span_sums(sums[:, TOTAL] - bases * (sums[:, TOTAL].sum() / bases.sum()))
+    gains = excess**2 / np.maximum(span_sums(bases), 1e-300)
+    return _in_whole_steps(gains, gains.max())
 
 
-def gains_on_unseen_rows(counts: Floats) -> Floats:
-    """A model will use each bin's observed rates, so score those on the counts to expect."""
-    return _log_likelihoods(counts, smoothed(counts), _SHRINKAGE) - _COST_OF_A_BIN
+def gains_on_unseen_rows(sums: Floats, kind: int = SHARES) -> Floats:
+    """Return how well each span's observed rates will predict new rows, less the cost of a bin."""
+    gains = np.zeros((len(sums) + 1, len(sums) + 1))
+    sample = sample_of(sums, kind)
+    if sample is None:
+        return gains
+    rates, log_evidence = smoothed(sample)
+    listed = _expected_log_likelihoods(sample, rates)
+    largest = np.abs(listed).max()
+    # Where chance explains the slots, a bin costs more than any could gain, so the fewest win.
+    cost = _COST_OF_A_BIN + largest * (1e-8 if log_evidence >= _LEAST_LOG_EVIDENCE else 3.0)
+    gains[span_bounds(len(sums))] = _in_whole_steps(listed - cost, largest + cost)
+    return gains
+
+
+def _expected_log_likelihoods(sample: Sample, true_rates: Floats) -> Floats:
+    """A model will use each bin's observed rates, so score those on the totals to expect."""
+    overall, bases = sample.overall, listed_span_sums(sample.bases)
+    expected = listed_span_sums(true_rates * sample.bases)
+    totals = listed_span_sums(sample.totals) + overall * sample.prior_base
+    rates = totals / (bases + sample.prior_base)
+    if sample.kind == MEANS:
+        gains = rates * (expected - bases * rates / 2)
+    else:  # Poisson's, whose second term adds up to 0 over the shares of classes
+        gains = expected * np.log(rates / overall) - bases * (rates - overall)
+    summed: Floats = gains.sum(axis=0)
+    return summed
+
+
+def _in_whole_steps(gains: Floats, largest: float) -> Floats:
+    """Round gains so that their sums are exact, and the last bits of a float settle no tie."""
+    return np.rint(gains / (largest * 2.0**-32 or 1.0))
 
 
 def _log_likelihoods(observed: Floats, scored: Floats, shrinkage: float) -> Floats:
