@@ -13,11 +13,12 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 
 def is_whole(values: Floats) -> bool:
+    """Return whether no value has a fraction."""
     return np.array_equal(values, np.rint(values))
 
 
 def plain_value(value: Any) -> Any:
-    """A numpy scalar as the Python or pandas value that it stands for."""
+    """Return a numpy scalar as the Python or pandas value that it stands for."""
     if isinstance(value, np.datetime64):
         return pd.Timestamp(value)
     if isinstance(value, np.timedelta64):
@@ -32,3 +33,13 @@ def row_totals(counts: Floats) -> Floats:
         return counts[:, 0] + counts[:, 1]
     totals: Floats = np.einsum("ij->i", counts)
     return totals
+
+
+def ratio(part: Any, whole: Any) -> Floats:
+    """Return part / whole, or NaN where the whole is not above 0."""
+    return np.asarray(part / np.where(whole > 0, whole, np.nan))
+
+
+def as_counted(counts: Floats) -> Array:
+    """Return a copy, as integers unless weights make the counts fractional."""
+    return counts.astype(np.int64 if is_whole(counts) and counts.sum() < 2.0**63 else np.float64)

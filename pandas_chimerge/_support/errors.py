@@ -20,6 +20,7 @@ def naming(column: Hashable) -> Iterator[None]:
 
 
 def warn(message: str) -> None:
+    """Give a UserWarning that points at the first line outside this package."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
@@ -27,16 +28,23 @@ def warn(message: str) -> None:
 
 
 def listing(values: Sequence[object], most: int = 5) -> str:
+    """Return the first few values as text for a message."""
     shown = ", ".join(repr(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
-    """Around the imports of an optional library."""
+    """Turn a failed import of an optional library into the command that installs it."""
     try:
         yield
     except ImportError as error:
         raise ImportError(
             f'This needs the {extra!r} extra: pip install "pandas-chimerge[{extra}]" ({error})'
         ) from error
+
+
+def require(condition: object, otherwise: str) -> None:
+    """Raise a ValueError with this message unless the condition holds."""
+    if not condition:
+        raise ValueError(otherwise)
