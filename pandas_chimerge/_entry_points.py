@@ -5,24 +5,29 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from pandas_chimerge._columns.selection import column_named, positions_of, select_columns
 from pandas_chimerge._columns.values import Series, read_column
-from pandas_chimerge._fitting.history import history_to_the_end, merge_history
-from pandas_chimerge._fitting.job import start_job
-from pandas_chimerge._fitting.lineup import Lineup
+from pandas_chimerge._fitting.history import History, trace_merges
+from pandas_chimerge._fitting.review import ColumnFit, check_before_fit, fit_with_doubts, review
 from pandas_chimerge._rules.apply import check_output
-from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._support.arrays import Integers
 from pandas_chimerge._support.errors import naming, needing_extra
-from pandas_chimerge._support.options import FrameOptions, Output, RowValues
+from pandas_chimerge._support.options import FrameOptions, Output, RowValues, TargetType
 from pandas_chimerge._support.settings import resolve
 from pandas_chimerge._support.signatures import taking
 from pandas_chimerge._support.threads import Progress, map_columns
 from pandas_chimerge._tables.crosstab import from_crosstab, to_crosstab
-from pandas_chimerge._tables.frames import Tally, add_as_they_come, count_frame
-from pandas_chimerge._tables.frequency import FrequencyTable, count_column
-from pandas_chimerge._targets.labels import Census, read_target, warn_of_unlabelled
+from pandas_chimerge._tables.frames import FrameTables, add_as_they_come, count_chunk
+from pandas_chimerge._tables.frequency import count_column
+from pandas_chimerge._targets.labels import (
+    check_for_fitting,
+    naming_label,
+    read_labels,
+    warn_of_unlabelled,
+)
+from pandas_chimerge._targets.target_types import refuse_if_ambiguous
 from pandas_chimerge.binning import ColumnBinning
 from pandas_chimerge.result import ChiMergeResult
 
@@ -77,15 +82,17 @@ class _PlotHistory(_History):
 def fit(call: _Fit) -> ChiMergeResult:
     """Bin columns by ChiMerge. ``frame.chimerge.fit(label)`` is the same call.
 
-    With none of `max_intervals`, `confidence` and `threshold`, merging stops as with
-    ``max_intervals=6, confidence=0.95``. All limits that are given hold together.
+    A stopping rule (`max_intervals`, `confidence` or `threshold`) asks for textbook ChiMerge.
+    Without one, each column gets the bins, at most 6, that best predict unseen rows. All limits
+    that are given hold together.
 
     Parameters
     ----------
     frame : DataFrame
         It is not changed.
     label : column name, Series or array
-        The classes. A Series is aligned on the index, and an array is matched by position.
+        Classes, amounts or counts. A Series is aligned on the index, and an array is matched by
+        position.
     {options}
 
     Returns
@@ -112,24 +119,24 @@ def fit(call: _Fit) -> ChiMergeResult:
 
 
 def _fit(frame: pd.DataFrame, label: RowValues, options: FrameOptions) -> ChiMergeResult:
-    parsed = resolve(options)
-    target = read_target(frame, label, options.weights)
-    chosen, skipped = select_columns(frame, parsed.fit.columns, target.reserved)
-    job = start_job(target.census, chosen, skipped, parsed)
+    settings = resolve(options)
+    rows, reserved = read_labels(frame, label, settings.fit)
+    chosen, skipped = select_columns(frame, settings.fit.columns, reserved)
+    target = check_before_fit(rows.target, rows.n_unlabelled, chosen, skipped, settings)
 
     # Each table is dropped as soon as it is fitted, so memory follows the threads.
-    def fit_column(name: Hashable) -> tuple[FittedBins, Integers]:
+    def fit_column(name: Hashable) -> tuple[ColumnFit, Integers]:
         column = read_column(chosen[name])
-        bins = job.fit(name, count_column(column, target))
-        if bins.kind != column.scale.kind:  # groups were given for a column with no values
-            column = bins.rule.read(chosen[name])
-        return bins, bins.rule.codes(column)
+        fit = fit_with_doubts(name, count_column(column, rows), target, settings.of(name))
+        rule = fit.bins.rule
+        if rule.kind != column.scale.kind:  # groups were given for a column with no values
+            column = rule.read(chosen[name])
+        return fit, rule.codes(column)
 
-    done = map_columns(fit_column, chosen, len(frame), parsed.fit.n_jobs, parsed.progress)
-    fitted, codes = zip(*done.values(), strict=True)
-    job.review(fitted)
+    done = map_columns(fit_column, chosen, len(frame), settings.fit.n_jobs, settings.progress)
+    fits, codes = zip(*done.values(), strict=True)
     names = frame.columns.take(positions_of(frame, chosen))
-    return ChiMergeResult(fitted, skipped, (codes, frame.index.view(), names))
+    return ChiMergeResult(review(fits), skipped, (codes, frame.index.view(), names))
 
 
 @taking(_FitTransform)
@@ -166,7 +173,7 @@ def cut(call: _Cut) -> Series:
     series, label, output = call.series, call.label, call.output
     check_output(output)
     _refuse(call, ["columns"], "a Series is one column")
-    for option, given in (("label", label), ("weights", call.weights)):
+    for option, given in (("label", label), ("weights", call.weights), ("exposure", call.exposure)):
         if isinstance(given, str):
             raise TypeError(
                 f"A Series has no column {given!r}; give {option} as a Series or array."
@@ -186,9 +193,12 @@ def fit_table(call: _FitTable) -> ColumnBinning:
     Parameters
     ----------
     table : DataFrame
-        Values in the index and a column of counts for each class, as from `pandas.crosstab`.
+        Values in the index. For classes, a column of counts for each, as from `pandas.crosstab`.
+        For a continuous label, ``size``, ``sum`` and ``spread`` (the sum of squared deviations
+        from that row's mean). For a count, ``rows`` and ``total``, and maybe ``exposure`` and
+        ``spread``. `frequency_table` gives all three forms.
     **options
-        As in `fit`, but for `columns` and `weights`.
+        As in `fit`, but for `columns`, `weights` and `exposure`.
 
     Returns
     -------
@@ -202,14 +212,17 @@ def fit_table(call: _FitTable) -> ColumnBinning:
     >>> cm.fit_table(counts).cuts
     [40.0]
     """
-    parsed = resolve(call)
-    _refuse(call, ["columns", "weights"], "a table is one column, and is counted already")
-    name, frequencies, census = from_crosstab(call.table)
-    job = start_job(census, [name], {}, parsed)
+    settings = resolve(call)
+    _refuse(
+        call, ["columns", "weights", "exposure"], "a table is one column, and is summed already"
+    )
+    if settings.fit.weighting == "sampling":
+        raise TypeError("A table's entries count rows, so weighting does not apply; leave it out.")
+    name, table, rows = from_crosstab(call.table, settings.fit.target_type)
+    target = check_before_fit(rows.target, rows.n_unlabelled, [name], {}, settings)
     with naming(name):
-        bins = job.fit(name, frequencies)
-    job.review([bins])
-    return ColumnBinning(bins)
+        fit = fit_with_doubts(name, table, target, settings.of(name))
+    return ColumnBinning(review([fit])[0])
 
 
 @taking(_FitChunks)
@@ -224,7 +237,7 @@ def fit_chunks(call: _FitChunks) -> ChiMergeResult:
         Such as ``pd.read_csv(path, chunksize=10**6)``.
     label : column name
     **options
-        As in `fit`; `weights` is a column name.
+        As in `fit`; `weights` and `exposure` are column names.
 
     Returns
     -------
@@ -239,35 +252,43 @@ def fit_chunks(call: _FitChunks) -> ChiMergeResult:
     >>> cm.fit_chunks(chunks, label="species", max_intervals=6)["sepal_length"].cuts
     [4.9, 5.0, 5.5, 5.8, 7.1]
     """
-    parsed, chunks, label, weights = resolve(call), call.chunks, call.label, call.weights
-    require_names(label, weights)
+    settings, chunks = resolve(call), call.chunks
+    require_names(call.label, call)
     if isinstance(chunks, pd.DataFrame):
         raise TypeError("fit_chunks takes an iterable of frames; for one frame, use fit.")
 
-    def tallies() -> Iterator[Tally]:
-        total = len(chunks) if isinstance(chunks, Sized) else None
-        with Progress(parsed.progress, " chunks", total) as bar:
+    def counted() -> Iterator[FrameTables]:
+        n_chunks = len(chunks) if isinstance(chunks, Sized) else None
+        with Progress(settings.progress, " chunks", n_chunks) as bar:
             for chunk in chunks:
-                yield count_frame(chunk, label, weights, parsed.fit.columns, parsed.fit.n_jobs)
+                yield count_chunk(chunk, call.label, settings.fit)
                 bar.advance()
 
-    total = add_as_they_come(tallies())
-    job = start_job(total.census, total.tables, total.skipped, parsed)
-    fitted = map_columns(
-        lambda name: job.fit(name, total.tables[name]),
-        total.tables,
-        total.size // len(total.tables),
-        parsed.fit.n_jobs,
-        parsed.progress,
+    total = add_as_they_come(counted(), settings.fit.target_type)
+    tables, skipped = total.tables, total.skipped
+    target = check_before_fit(total.target, total.n_unlabelled, tables, skipped, settings)
+    fits = map_columns(
+        lambda name: fit_with_doubts(name, tables[name], target, settings.of(name)),
+        tables,
+        total.size // len(tables),
+        settings.fit.n_jobs,
+        settings.progress,
     )
-    job.review(list(fitted.values()))
-    return ChiMergeResult(list(fitted.values()), total.skipped)
+    return ChiMergeResult(review(fits.values()), skipped)
 
 
 def frequency_table(
-    frame: pd.DataFrame, column: Hashable, label: RowValues, *, weights: RowValues = None
+    frame: pd.DataFrame,
+    column: Hashable,
+    label: RowValues,
+    *,
+    weights: RowValues = None,
+    exposure: RowValues = None,
+    target_type: TargetType = "auto",
 ) -> pd.DataFrame:
-    """Count each distinct value of a column by class, as `pandas.crosstab` does.
+    """Return the table that a fit starts from, and that `fit_table` takes.
+
+    For classes it counts each distinct value of a column by class, as `pandas.crosstab` does.
 
     Examples
     --------
@@ -278,14 +299,22 @@ def frequency_table(
     0.1               5           0          0
     0.2              29           0          0
     """
-    table, census = _count_one(frame, column, label, weights)
-    warn_of_unlabelled(census)
-    return to_crosstab(table, column_named(frame, column), census)
+    options = resolve(
+        FrameOptions(weights=weights, exposure=exposure, target_type=target_type, columns=[column])
+    ).fit
+    rows, series = read_labels(frame, label, options)[0], column_named(frame, column)
+    with naming_label(rows.target.name):
+        refuse_if_ambiguous(rows.target, options.target_type)
+    warn_of_unlabelled(rows.target, rows.n_unlabelled)
+    with naming(column):
+        return to_crosstab(count_column(read_column(series), rows), series, rows.target)
 
 
 @taking(_History)
 def history(call: _History) -> pd.DataFrame:
-    """List the merges that `fit` makes in one column with these options.
+    """List the merges that textbook ChiMerge makes in one column with these options.
+
+    Without a stopping rule, it stops as ``refine=False`` does.
 
     Returns
     -------
@@ -302,9 +331,7 @@ def history(call: _History) -> pd.DataFrame:
     19    20  1.8   77.9            2
     20    21  1.0  150.0            1
     """
-    lineup = _line_up_one(call)
-    with naming(call.column):
-        return merge_history(lineup).reset_index(drop=True)
+    return _trace(call, to_the_end=False).merges.reset_index(drop=True)
 
 
 @taking(_PlotHistory)
@@ -321,34 +348,26 @@ def plot_history(call: _PlotHistory) -> "Axes":
     with needing_extra("plot"):
         from pandas_chimerge._reports.history_plot import plot_merges
 
-    lineup = _line_up_one(call)
-    with naming(call.column):
-        merges, n_kept = history_to_the_end(lineup)
-    return plot_merges(call.column, merges, lineup.limits.rules.threshold, n_kept, call.ax)
+    merges, threshold, n_kept = _trace(call, to_the_end=True)
+    return plot_merges(call.column, merges, threshold, n_kept, call.ax)
 
 
-def require_names(label: object, weights: object) -> None:
-    if not (isinstance(label, Hashable) and isinstance(weights, Hashable)):
-        raise TypeError("For data in chunks, label and weights must be names of columns.")
+def require_names(label: object, options: FrameOptions) -> None:
+    """Refuse a Series or an array where each chunk must bring its own values."""
+    if not all(map(is_hashable, (label, options.weights, options.exposure))):
+        raise TypeError("For data in chunks, label, weights and exposure must be names of columns.")
 
 
-def _line_up_one(call: _History) -> Lineup:
+def _trace(call: _History, *, to_the_end: bool) -> History:
     """Options for other columns are let be, so that those of a whole fit can be reused."""
-    parsed, frame, column, label = resolve(call), call.frame, call.column, call.label
-    positions_of(frame, parsed.per_column)
-    parsed = replace(parsed, shared=parsed.of(column), per_column={})
-    table, census = _count_one(frame, column, label, call.weights)
-    job = start_job(census, [column], {}, parsed)
-    with naming(column):
-        return job.line_up(column, table)
-
-
-def _count_one(
-    frame: pd.DataFrame, column: Hashable, label: RowValues, weights: RowValues
-) -> tuple[FrequencyTable, Census]:
-    target, series = read_target(frame, label, weights), column_named(frame, column)
-    with naming(column):
-        return count_column(read_column(series), target), target.census
+    settings = resolve(replace(call, columns=[call.column], refine=call.refine or False))
+    positions_of(call.frame, settings.per_column)
+    options, series = settings.of(call.column), column_named(call.frame, call.column)
+    rows, _ = read_labels(call.frame, call.label, settings.fit)
+    target = check_for_fitting(rows.target, rows.n_unlabelled, settings.fit, [options])
+    with naming(call.column):
+        table = count_column(read_column(series), rows)
+        return trace_merges(table, target, options, to_the_end=to_the_end)
 
 
 def _refuse(options: FrameOptions, names: list[str], reason: str) -> None:

@@ -1,18 +1,22 @@
 """ColumnBinning: the public face of one column's bins."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from copy import deepcopy
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from pandas_chimerge._columns.scales import object_array
 from pandas_chimerge._exports.document import from_document, to_document
-from pandas_chimerge._reports import html, statistics, text
-from pandas_chimerge._rules.fitted import FittedBins, as_counted
-from pandas_chimerge._rules.rule import GroupRule, IntervalRule
-from pandas_chimerge._statistics.scores import SHARES, Scoring, neighbour_scores
+from pandas_chimerge._reports import figures, html, text
+from pandas_chimerge._rules.counting import BinSums
+from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._rules.group_rule import GroupRule
+from pandas_chimerge._rules.interval_rule import IntervalRule
+from pandas_chimerge._statistics.scores import neighbour_scores
 from pandas_chimerge._support.errors import needing_extra
 from pandas_chimerge._support.options import RowValues
+from pandas_chimerge._targets.labels import read_other_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,38 +72,51 @@ class ColumnBinning:
         return [list(group) for group in self._fitted.rule.groups]
 
     @property
+    def options(self) -> Mapping[str, Any]:
+        """The options that the column was fitted with, defaults included. They are read-only."""
+        return MappingProxyType(deepcopy(dict(self._fitted.options)))
+
+    @property
     def counts(self) -> pd.DataFrame:
-        """The rows (or their weight) in each ordinary bin, by class."""
-        fitted = self._fitted
-        classes = pd.Index(object_array(fitted.label.classes), name=fitted.label.name)
-        return pd.DataFrame(
-            as_counted(fitted.ordinary),
-            index=fitted.rule.index.set_names([self.name]),
-            columns=classes.infer_objects(),
-        )
+        """The frequency table of the ordinary bins: rows by class, or a numeric label's sums."""
+        rule, counted = self._fitted.rule, self._fitted.counted
+        index = rule.index.set_names([self.name])
+        return counted.target.as_frame(counted.sums[: rule.n_bins], index)
 
     @property
     def chi2(self) -> "Floats":
         """The chi-square between each ordinary bin and the next."""
-        scoring = Scoring.of(SHARES, min_expected=self._fitted.min_expected).unrounded()
-        return neighbour_scores(self._fitted.ordinary, scoring)
+        fitted = self._fitted
+        bins = fitted.target.evidence(fitted.counted.sums[: fitted.rule.n_bins])
+        scoring = fitted.target.scoring(bins, fitted.options.get("min_expected") or 0)
+        return neighbour_scores(bins, scoring.unrounded())
 
-    def table(self, data: pd.DataFrame | None = None, *, label: RowValues = None) -> pd.DataFrame:
+    def table(
+        self,
+        data: pd.DataFrame | None = None,
+        *,
+        by: Any = None,
+        label: RowValues = None,
+        weights: RowValues = None,
+        exposure: RowValues = None,
+    ) -> pd.DataFrame:
         """Report on every bin, with special values and, where there are any, missing values.
 
         Parameters
         ----------
         data : DataFrame, optional
-            Count these rows, rather than those of the fit, in the same bins. They are weighted
-            if they have the fit's column of weights.
-        label : column name, Series or array, optional
-            The label of `data`, if it is not under the name that it had in the fit.
+            Count these rows, rather than those of the fit, in the same bins.
+        by : column name, Series or Grouper, optional
+            Periods of `data`, in any form that `DataFrame.groupby` takes. The table then has a
+            row for each period and bin.
+        label, weights, exposure : column name, Series or array, optional
+            Those of `data`, if they are not under the names that they had in the fit.
 
         Returns
         -------
         DataFrame
-            ``count``, ``share`` and a count for each class; for two classes also
-            ``event_rate``, ``woe`` and ``iv``.
+            ``count``, ``share`` and the figures of the label, which docs/outputs.md defines.
+            For other rows, ``fitted_woe`` or ``fitted_mean`` stands beside their own.
 
         Examples
         --------
@@ -114,8 +131,10 @@ class ColumnBinning:
         Missing          381   0.09  217   164        0.57  1.22  0.15
         """
         fitted = self._fitted
-        counts = fitted.counts if data is None else statistics.count_other_rows(fitted, data, label)
-        return statistics.bin_table(fitted, counts)
+        if data is None or by is None:
+            return figures.bin_table(fitted, self._count(data, by, label, weights, exposure))
+        rows = read_other_labels(data, fitted.target, label, weights, exposure)
+        return figures.period_table(fitted, *figures.count_periods(fitted, data, rows, by))
 
     def plot(
         self, ax: "Axes | None" = None, data: pd.DataFrame | None = None, *, label: RowValues = None
@@ -137,8 +156,18 @@ class ColumnBinning:
         with needing_extra("plot"):
             from pandas_chimerge._reports.plots import plot_bins
 
-        other = None if data is None else statistics.count_other_rows(self._fitted, data, label)
-        return plot_bins(self._fitted, ax, other)
+        return plot_bins(self._fitted, ax, self._count(data, None, label, None, None))
+
+    def _count(
+        self, data: pd.DataFrame | None, by: Any, label: Any, weights: Any, exposure: Any
+    ) -> BinSums | None:
+        """Return other rows, counted into these bins; None stands for the rows of the fit."""
+        if data is None:
+            if any(given is not None for given in (by, label, weights, exposure)):
+                raise TypeError("A fit keeps no rows, so by, label and the like need data= too.")
+            return None
+        rows = read_other_labels(data, self._fitted.target, label, weights, exposure)
+        return figures.count_other_rows([self._fitted], data, rows)[0]
 
     @property
     def _intervals(self) -> IntervalRule:

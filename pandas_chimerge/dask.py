@@ -1,25 +1,22 @@
 """The `.chimerge` accessor for Dask frames, registered on import. Needs the ``dask`` extra."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from pandas_chimerge._columns.selection import Reserved, positions_of, select_columns
 from pandas_chimerge._entry_points import require_names
-from pandas_chimerge._fitting.coarse import sketched, slots_of, snapped
-from pandas_chimerge._fitting.job import Job, start_job
-from pandas_chimerge._rules.fitted import FittedBins
-from pandas_chimerge._rules.rule import IntervalRule
+from pandas_chimerge._fitting.coarse import fine_rule, sketched, snapped
+from pandas_chimerge._fitting.review import ColumnFit, check_before_fit, fit_with_doubts, review
+from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._support.errors import naming, needing_extra
-from pandas_chimerge._support.options import FrameOptions, Output
+from pandas_chimerge._support.options import ColumnOptions, FrameOptions, Output
 from pandas_chimerge._support.settings import Settings, resolve
 from pandas_chimerge._support.signatures import taking
-from pandas_chimerge._tables.frames import Tally, add_tallies, count_frame
+from pandas_chimerge._tables.frames import FrameTables, add_chunks, count_chunk
 from pandas_chimerge._tables.frequency import FrequencyTable
-from pandas_chimerge._targets.labels import Census
+from pandas_chimerge._targets.base import Target
 from pandas_chimerge.accessors import _method, require_result
 from pandas_chimerge.result import ChiMergeResult
 
@@ -30,8 +27,9 @@ with needing_extra("dask"):
 
 __all__: list[str] = []
 
-_FAN_IN = 4  # tallies added in one task
-Shrink = Callable[[Hashable, FrequencyTable], FrequencyTable]
+_FAN_IN = 4  # partitions whose tables are added in one task
+Step = Callable[[Any], FrameTables]
+Shrink = Callable[[Hashable, FrequencyTable, Target], FrequencyTable]
 
 
 @dataclass(eq=False, repr=False)
@@ -44,9 +42,10 @@ class _Fit(FrameOptions):
 def _fit_frame(call: _Fit) -> ChiMergeResult:
     """Count on the workers and merge the columns in parallel; see `pandas_chimerge.fit`.
 
-    `label` and `weights` are names of columns. The scheduler, not `n_jobs`, sets the threads.
+    `label`, `weights` and `exposure` are names of columns. The scheduler sets the threads.
     """
-    return _fit(call.frame, call.label, call.weights, resolve(call))
+    require_names(call.label, call)
+    return _fit(call.frame, call.label, resolve(call))
 
 
 @register_dataframe_accessor("chimerge")
@@ -78,74 +77,77 @@ class DaskAccessor:
         return self._data.map_partitions(transform, meta=transform(self._data._meta))
 
 
-def _fit(frame: Any, label: Hashable, weights: Any, options: Settings) -> ChiMergeResult:
-    require_names(label, weights)
-    reserved: Reserved = dict.fromkeys([label] if weights is None else [label, weights])
+def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
+    options = settings.fit
+    given = [name for name in (options.weights, options.exposure) if name is not None]
+    reserved: Reserved = dict.fromkeys([label, *given])
     positions_of(frame._meta, reserved)
-    chosen, skipped = select_columns(frame._meta, options.fit.columns, reserved)
+    chosen, skipped = select_columns(frame._meta, options.columns, reserved)
     # Selecting first lets a columnar reader skip the rest.
     needed = [name for name in frame.columns if name in chosen or name in reserved]
     partitions = frame[needed].to_delayed()
-    columns = None if options.fit.columns is None else list(chosen)
-    count = partial(count_frame, label=label, weights=weights, columns=columns, n_jobs=1)
+    columns = None if options.columns is None else list(chosen)
+    count = partial(count_chunk, label=label, options=replace(options, columns=columns, n_jobs=1))
+    add = partial(add_chunks, target_type=options.target_type)
 
     shrink: Shrink | None = None
-    if any(options.of(name).prebins for name in chosen):
-        sketch = _total(partitions, count, partial(_sketch, options))
-        shrink = partial(_snap, delayed(partial(_slots, options))(sketch).compute())
-    total = _total(partitions, count, shrink).persist()
+    if any(settings.of(name).prebins for name in chosen):
+        sketch = _total(partitions, count, add, partial(_sketch, settings))
+        shrink = partial(_snap, delayed(partial(_fine_rules, settings))(sketch).compute())
+    total = _total(partitions, count, add, shrink).persist()
 
-    census, names, also_skipped = delayed(_outline)(total).compute()
+    target, n_unlabelled, names, also_skipped = delayed(_outline)(total).compute()
     skipped |= also_skipped
-    job = start_job(census, names, skipped, options)
-    merges = [
-        delayed(partial(_fit_column, job, name))(delayed(_table_at)(total, position))
-        for position, name in enumerate(names)
+    target = check_before_fit(target, n_unlabelled, names, skipped, settings)
+    fits = [
+        delayed(partial(_fit_column, name, target, settings.of(name)))(
+            delayed(_table_at)(total, at)
+        )
+        for at, name in enumerate(names)
     ]
-    fitted = compute(*merges)
-    job.review(fitted)
-    return ChiMergeResult(fitted, skipped)
+    return ChiMergeResult(review(compute(*fits)), skipped)
 
 
-def _total(
-    partitions: list[Any], count: Callable[[pd.DataFrame], Tally], shrink: Shrink | None
-) -> Any:
-    """Count each partition, and add the tallies in a tree."""
-    leaf = delayed(partial(_step, count, shrink))
-    node = delayed(partial(_step, add_tallies, shrink))
+def _total(partitions: list[Any], count: Step, add: Step, shrink: Shrink | None) -> Any:
+    """Count each partition, and add the tables in a tree."""
+    leaf, node = (delayed(partial(_step, step, shrink)) for step in (count, add))
     level = [leaf(partition) for partition in partitions]
     while len(level) > 1:
         level = [node(level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
     return level[0]
 
 
-def _step(make: Callable[[Any], Tally], shrink: Shrink | None, source: Any) -> Tally:
-    tally = make(source)
-    return tally if shrink is None else tally.changed(shrink)
+def _step(make: Step, shrink: Shrink | None, source: Any) -> FrameTables:
+    tables = make(source)
+    return tables if shrink is None else tables.changed(shrink)
 
 
-def _sketch(options: Settings, name: Hashable, table: FrequencyTable) -> FrequencyTable:
-    return sketched(table, options.of(name))
+def _sketch(
+    settings: Settings, name: Hashable, table: FrequencyTable, target: Target
+) -> FrequencyTable:
+    return sketched(table, target, settings.of(name))
 
 
-def _slots(options: Settings, sketch: Tally) -> dict[Hashable, IntervalRule | None]:
-    return {name: slots_of(table, options.of(name)) for name, table in sketch.tables.items()}
+def _fine_rules(settings: Settings, sketch: FrameTables) -> dict[Hashable, IntervalRule | None]:
+    return {name: fine_rule(table, settings.of(name)) for name, table in sketch.tables.items()}
 
 
 def _snap(
-    slots: dict[Hashable, IntervalRule | None], name: Hashable, table: FrequencyTable
+    rules: dict[Hashable, IntervalRule | None], name: Hashable, table: FrequencyTable, _: Target
 ) -> FrequencyTable:
-    return snapped(table, slots.get(name))
+    return snapped(table, rules.get(name))
 
 
-def _outline(total: Tally) -> tuple[Census, list[Hashable], dict[Hashable, str]]:
-    return total.census, list(total.tables), total.skipped
+def _outline(total: FrameTables) -> tuple[Target, int, list[Hashable], dict[Hashable, str]]:
+    return total.target, total.n_unlabelled, list(total.tables), total.skipped
 
 
-def _table_at(total: Tally, position: int) -> FrequencyTable:
+def _table_at(total: FrameTables, position: int) -> FrequencyTable:
     return list(total.tables.values())[position]
 
 
-def _fit_column(job: Job, name: Hashable, table: FrequencyTable) -> FittedBins:
+def _fit_column(
+    name: Hashable, target: Target, options: ColumnOptions, table: FrequencyTable
+) -> ColumnFit:
     with naming(name):
-        return job.fit(name, table)
+        return fit_with_doubts(name, table, target, options)

@@ -7,18 +7,22 @@ from types import MappingProxyType
 from typing import IO, TYPE_CHECKING, Any, Self, overload
 
 import pandas as pd
+from pandas.api.types import is_hashable
 
-from pandas_chimerge._columns.selection import as_names
+from pandas_chimerge._columns.selection import as_names, positions_of
 from pandas_chimerge._exports import files
 from pandas_chimerge._exports.document import from_document, to_document
-from pandas_chimerge._reports import html, statistics, text
+from pandas_chimerge._fitting.refit import refit
+from pandas_chimerge._reports import figures, html, text
 from pandas_chimerge._rules import apply
 from pandas_chimerge._rules.batch import Batch
 from pandas_chimerge._rules.fitted import FittedBins
-from pandas_chimerge._rules.rule import GroupRule, IntervalRule
+from pandas_chimerge._rules.group_rule import GroupRule
+from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._support.arrays import Integers
 from pandas_chimerge._support.errors import listing, needing_extra
-from pandas_chimerge._support.options import Output
+from pandas_chimerge._support.options import Output, RowValues
+from pandas_chimerge._targets.labels import read_other_labels
 from pandas_chimerge.binning import ColumnBinning
 
 if TYPE_CHECKING:
@@ -84,9 +88,10 @@ class ChiMergeResult:
         ----------
         new : DataFrame
             It must have every fitted column, and is not changed.
-        output : {"interval", "label", "code", "woe"}
+        output : {"interval", "label", "code", "woe", "mean"}
             Ordered categoricals of intervals (as from `pandas.cut`) or of text, integer codes,
-            or weights of evidence. docs/outputs.md says where unusual values go in each.
+            weights of evidence, or each bin's event rate or mean. docs/outputs.md says where
+            unusual values go in each.
         suffix : str, optional
             Add the binned columns after the others, under this suffix, rather than replace.
 
@@ -109,8 +114,62 @@ class ChiMergeResult:
         """
         return apply.transform(new, self._fitted, self._batch, output, suffix)
 
-    def summary(self) -> pd.DataFrame:
-        """Report on each column: its bins, its strength, and why merging stopped.
+    def refit(
+        self,
+        data: pd.DataFrame,
+        *,
+        per_column: Mapping[Any, Mapping[str, Any]] | None = None,
+        label: RowValues = None,
+        weights: RowValues = None,
+        exposure: RowValues = None,
+    ) -> Self:
+        """Keep every rule, but take the counts, WoE and means from these rows.
+
+        Parameters
+        ----------
+        data : DataFrame
+            A category that the fit did not see counts as unseen.
+        per_column : dict, optional
+            Columns to bin anew, each with options to lay over those that it was fitted with.
+        label, weights, exposure : column name, Series or array, optional
+            Those of `data`, if they are not under the names that they had in the fit.
+
+        Returns
+        -------
+        ChiMergeResult
+            A new result. This one is unchanged.
+
+        Examples
+        --------
+        >>> import pandas_chimerge as cm
+        >>> credit = cm.datasets.load_credit()
+        >>> result = credit.chimerge.fit(label="Status", columns=["Age", "Income"])
+        >>> edited = result.refit(credit, per_column={"Age": {"cuts": [25, 40, 60]}})
+        >>> edited["Age"].cuts, edited["Income"].cuts == result["Income"].cuts
+        ([25.0, 40.0, 60.0], True)
+        """
+        rows = read_other_labels(data, self._fitted[0].target, label, weights, exposure)
+        fitted, codes = refit(self._fitted, data, rows, per_column)
+        names = data.columns.take(positions_of(data, self))
+        return type(self)(fitted, self._skipped, (codes, data.index.view(), names))
+
+    def summary(
+        self,
+        data: pd.DataFrame | None = None,
+        *,
+        label: RowValues = None,
+        weights: RowValues = None,
+        exposure: RowValues = None,
+    ) -> pd.DataFrame:
+        """Report on each column: its bins, its strength, and how they were chosen.
+
+        Parameters
+        ----------
+        data : DataFrame, optional
+            Judge the fitted WoE or means on these rows, and add their ``psi``. A column whose
+            effect has reversed comes out negative.
+        label, weights, exposure : column name, Series or array, optional
+            Those of `data`, if they are not under the names that they had in the fit.
 
         Returns
         -------
@@ -128,7 +187,10 @@ class ChiMergeResult:
         petal_length     3       0.93  reached max_intervals
         petal_width      3       0.94  reached max_intervals
         """
-        return statistics.summary(self._fitted)
+        if data is None:
+            return figures.summary(self._fitted)
+        rows = read_other_labels(data, self._fitted[0].target, label, weights, exposure)
+        return figures.summary(self._fitted, figures.count_other_rows(self._fitted, data, rows))
 
     @overload
     def psi(self, new: pd.DataFrame, by: None = None) -> "pd.Series[float]": ...
@@ -159,7 +221,7 @@ class ChiMergeResult:
         >>> bool(result.psi(credit.assign(Age=credit["Age"] + 10))["Age"] > 0.25)
         True
         """
-        periods = statistics.psi(self._fitted, new, by)
+        periods = figures.psi(self._fitted, new, by)
         return periods.iloc[0].rename("psi") if by is None else periods
 
     def plot(self, columns: Sequence[Hashable] | None = None) -> "Figure":
@@ -212,7 +274,7 @@ class ChiMergeResult:
         ----------
         table : str
             A table or view. Dots separate the catalog and the schema from its name.
-        output : {"code", "label", "woe"}
+        output : {"code", "label", "woe", "mean"}
         dialect : {"duckdb", "sqlite", "postgres", "spark"}
 
         Returns
@@ -244,8 +306,25 @@ class ChiMergeResult:
 
         return to_sql(self._fitted, table, output, dialect)
 
-    def __getitem__(self, name: Hashable) -> ColumnBinning:
-        return ColumnBinning(self._bins_of(name))
+    @overload
+    def __getitem__(self, key: "list[Any] | pd.Index[Any]") -> Self: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, key: Hashable) -> ColumnBinning: ...
+    def __getitem__(self, key: Any) -> Self | ColumnBinning:
+        """Return one column's bins or, for a list of names, a result of those in that order."""
+        if is_hashable(key):
+            return ColumnBinning(self._bins_of(key))
+        chosen = {name: self._bins_of(name) for name in as_names(key, self._by_name)}
+        if not chosen:
+            raise ValueError("The list of columns is empty; name at least one to keep.")
+        rows = None
+        if self._rows is not None:
+            codes, index, names = self._rows
+            position = {name: at for at, name in enumerate(self)}
+            kept = [position[name] for name in chosen]
+            rows = [codes[at] for at in kept], index, names.take(kept)
+        dropped = {name: "not selected" for name in self if name not in chosen}
+        return type(self)(list(chosen.values()), self._skipped | dropped, rows)
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._by_name)

@@ -51,7 +51,7 @@ class ChiMergeDiscretizer(FitOptions, OneToOneFeatureMixin, TransformerMixin, Ba
 
     output: Output = "code"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
         """Find the bins of a frame or an array."""
         if y is None:
             raise ValueError(
@@ -63,9 +63,11 @@ class ChiMergeDiscretizer(FitOptions, OneToOneFeatureMixin, TransformerMixin, Ba
         if self.columns is None:
             options["columns"] = list(frame.columns)
         weights = None if sample_weight is None else _by_position(sample_weight, frame)
-        result = fit(frame, _by_position(y, frame), weights=weights, **options)
-        if self.output == "woe":
-            result.transform(frame.iloc[:0], "woe")  # refuse many classes now, not when applied
+        exposure = None if exposure is None else _by_position(exposure, frame)
+        result = fit(frame, _by_position(y, frame), weights=weights, exposure=exposure, **options)
+        result.transform(
+            frame.iloc[:0], self.output
+        )  # refuse an output now, not when it is applied
         validate_data(self, frame, skip_check_array=True)
         self._names = frame.columns
         self.result_ = result._without_rows()

@@ -79,3 +79,8 @@ def tables(draw, most_rows=25, most_classes=4, most_count=4):
     table = np.array(draw(st.lists(row, min_size=1, max_size=most_rows)))
     table[0, ~table.any(axis=0)] = 1
     return table
+
+
+def recounted(binning, frame):
+    """The table of the frame's rows, without the fitted figure that stands beside their own."""
+    return binning.table(frame).drop(columns=["fitted_woe", "fitted_mean"], errors="ignore")

@@ -10,9 +10,9 @@ from distributed import Client, LocalCluster
 
 import pandas_chimerge.dask  # noqa: F401
 from pandas_chimerge._fitting import coarse
-from pandas_chimerge._support.options import ColumnOptions
-from pandas_chimerge._tables.frames import count_frame
-from tests.samples import fit_all, mixed, noisy
+from pandas_chimerge._support.options import ColumnOptions, FrameOptions
+from pandas_chimerge._tables.frames import count_chunk
+from tests.samples import fit_all, mixed, noisy, recounted
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -75,7 +75,7 @@ def test_prebins_on_many_values_count_exactly_and_cut_near_quantiles(cut_at):
     frame.loc[::5, "x"], frame.loc[1::50, "x"], frame.loc[2::50, "x"] = 0.0, 0.5, np.inf
     options = {"prebins": 50, "max_intervals": 100, "special_values": [0.5]}
     binning = dd.from_pandas(frame, 9).chimerge.fit("y", cut_at=cut_at, **options)["x"]
-    assert binning.table().equals(binning.table(frame))
+    assert binning.table().equals(recounted(binning, frame))
     in_memory = frame.chimerge.fit("y", **options)["x"]
     sizes = [fitted.counts.sum(axis=1).cumsum().to_numpy() for fitted in (binning, in_memory)]
     assert np.abs(sizes[0][:, None] - sizes[1]).min(axis=1).max() < len(frame) / 1_000
@@ -83,15 +83,12 @@ def test_prebins_on_many_values_count_exactly_and_cut_near_quantiles(cut_at):
 
 
 def test_prebins_bound_the_tables():
-    table, options = (
-        count_frame(noisy(100_000), "y", None, None, 1).tables["x"],
-        ColumnOptions(prebins=50),
-    )
-    sketch = coarse.sketched(table, options)
-    snapped = coarse.snapped(table, coarse.slots_of(sketch, options))
+    counted, options = count_chunk(noisy(100_000), "y", FrameOptions()), ColumnOptions(prebins=50)
+    sketch = coarse.sketched(counted.tables["x"], counted.target, options)
+    snapped = coarse.snapped(counted.tables["x"], coarse.fine_rule(sketch, options))
     assert len(sketch.values) <= 8_192
     assert len(snapped.values) <= 2 * 8_192
-    assert snapped.counts.sum() == 100_000
+    assert snapped.sums.sum() == 100_000
 
 
 def partition_that_ends_its_worker_once(marker, seed):
@@ -123,10 +120,10 @@ def test_a_special_value_in_one_partition_moves_no_counts():
     x = np.append(np.random.default_rng(0).normal(size=60_000), [0.0] * 50)
     frame = pd.DataFrame({"x": x, "y": x > 0})
     options = {"special_values": [0], "prebins": 2, "max_intervals": 2}
-    table = count_frame(frame, "y", None, None, 1).tables["x"]
+    whole, most = (count_chunk(rows, "y", FrameOptions()) for rows in (frame, frame[:-50]))
     parsed = ColumnOptions(special_values=(0,), prebins=2)
-    slots = coarse.slots_of(coarse.sketched(table, parsed), parsed)
-    without_it = coarse.snapped(count_frame(frame[:-50], "y", None, None, 1).tables["x"], slots)
-    assert without_it.counts[without_it.values < 0].sum() == np.count_nonzero(x < 0)
+    rule = coarse.fine_rule(coarse.sketched(whole.tables["x"], whole.target, parsed), parsed)
+    without_it = coarse.snapped(most.tables["x"], rule)
+    assert without_it.sums[without_it.values < 0].sum() == np.count_nonzero(x < 0)
     binning = dd.from_pandas(frame, 6).chimerge.fit("y", **options)["x"]
-    assert binning.table().equals(binning.table(frame))
+    assert binning.table().equals(recounted(binning, frame))

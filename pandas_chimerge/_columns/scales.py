@@ -62,11 +62,13 @@ def is_number_type(kind: type) -> bool:
 
 
 def sorts_of(values: Iterable[Any]) -> set[str]:
-    """Which of text, numbers, booleans and other values are present."""
+    """Return which of text, bytes, numbers, booleans and other values are present."""
 
     def sort_of(kind: type) -> str:
         if issubclass(kind, bool | np.bool_):
             return "booleans"
+        if issubclass(kind, bytes):
+            return "bytes"
         return "text" if issubclass(kind, str) else "numbers" if is_number_type(kind) else "other"
 
     return set(map(sort_of, set(map(type, values))))

@@ -8,13 +8,14 @@ from sqlglot import exp
 
 from pandas_chimerge._exports.sql_dialects import DIALECTS, Dialect, Sql
 from pandas_chimerge._rules.fitted import FittedBins
-from pandas_chimerge._rules.rule import GroupRule, IntervalRule
+from pandas_chimerge._rules.group_rule import GroupRule
+from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._support.checks import one_of
 from pandas_chimerge._support.errors import naming
 
 
 def to_sql(fitted: Sequence[FittedBins], table: str, output: str, dialect: str) -> str:
-    one_of(Literal["code", "label", "woe"])("output", output)
+    one_of(Literal["code", "label", "woe", "mean"])("output", output)
     one_of(Literal["duckdb", "sqlite", "postgres", "spark"])("dialect", dialect)
     parts = table.split(".") if isinstance(table, str) else []
     if not (1 <= len(parts) <= 3 and all(parts)):
@@ -44,10 +45,11 @@ def to_sql(fitted: Sequence[FittedBins], table: str, output: str, dialect: str) 
 def _case(column: Sql, bins: FittedBins, output: str, dialect: Dialect) -> Sql:
     rule = bins.rule
 
-    def value(code: int) -> Sql:
-        if output == "woe":
-            return dialect.double(float(bins.woe[code]))
-        return dialect.constant(rule.labels[code] if output == "label" else code)
+    def value(own_code: int) -> Sql:
+        code = int(rule.destinations[own_code])
+        if output in ("woe", "mean"):
+            return dialect.double(float(bins.encoded(output)[code]))
+        return dialect.constant(rule.names[code] if output == "label" else code)
 
     if isinstance(rule, IntervalRule):
         branches, otherwise = _interval_branches(column, rule, dialect), rule.n_bins - 1
@@ -64,10 +66,10 @@ def _interval_branches(
     if rule.scale.is_time:
         scale = dialect.time_scale(rule.scale, rule.cuts + rule.specials)
         value = dialect.time_column(column, scale)
-        yield dialect.is_missing_time(column, scale), rule.code_of_missing
+        yield dialect.is_missing_time(column, scale), rule.missing_code
     else:
         scale, value = rule.scale, dialect.as_double(column)
-        yield dialect.is_null_or_nan(column), rule.code_of_missing
+        yield dialect.is_null_or_nan(column), rule.missing_code
 
     def edge(at: float) -> Sql:
         return dialect.time(int(at), scale) if scale.is_time else dialect.double(at)
@@ -83,7 +85,7 @@ def _group_branches(column: Sql, rule: GroupRule, dialect: Dialect) -> Iterator[
     has_floats = float in types and types <= {int, float}
     yield (
         dialect.is_null_or_nan(column) if has_floats else column.is_(exp.null()),
-        rule.code_of_missing,
+        rule.missing_code,
     )
     value = dialect.as_double(column) if has_floats else column
     for code, group in enumerate(rule.members):

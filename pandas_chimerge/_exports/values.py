@@ -1,7 +1,7 @@
 """Names, classes and categories as JSON values. A type that JSON lacks becomes {"tag": content}."""
 
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from math import isfinite
 from typing import Any
@@ -55,7 +55,7 @@ _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 
 
 def encode(value: Any) -> Any:
-    """A type with no tag is left as it is: pickle takes it, and JSON refuses it."""
+    """Return one value as JSON. A type with no tag stays: pickle takes it, and JSON refuses it."""
     value = plain_value(value)
     # Readers in other languages round integers beyond 2**53.
     if (isinstance(value, int) and abs(value) <= 2**53) or (
@@ -69,6 +69,7 @@ def encode(value: Any) -> Any:
 
 
 def decode(value: Any) -> Any:
+    """Return the one value that `encode` was given."""
     if isinstance(value, list):
         raise ValueError(f"a list stands where one value should: {value!r:.60}")
     if not isinstance(value, dict):
@@ -84,7 +85,7 @@ def decode(value: Any) -> Any:
 
 
 def zone_name(zone: dt.tzinfo | None) -> str | None:
-    """A name that pandas reads back; failing that, a fixed offset. The instants are the same."""
+    """Return a name that pandas reads back or, failing that, a fixed offset. No instant changes."""
     if zone is None:
         return None
     name = str(zone)
@@ -95,3 +96,17 @@ def zone_name(zone: dt.tzinfo | None) -> str | None:
     except (LookupError, TypeError, ValueError):
         return str(dt.timezone(zone.utcoffset(None) or dt.timedelta(0)))
     return name
+
+
+def encode_nested(value: Any) -> Any:
+    """Return an option as JSON. Lists stay lists, and a dict becomes {"pairs": [...]}."""
+    if isinstance(value, Mapping):
+        return {"pairs": [[encode(key), encode_nested(part)] for key, part in value.items()]}
+    return list(map(encode_nested, value)) if isinstance(value, list) else encode(value)
+
+
+def decode_nested(value: Any) -> Any:
+    """Return what `encode_nested` was given."""
+    if isinstance(value, dict) and value.keys() == {"pairs"}:
+        return {decode(key): decode_nested(part) for key, part in value["pairs"]}
+    return list(map(decode_nested, value)) if isinstance(value, list) else decode(value)

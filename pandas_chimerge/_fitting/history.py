@@ -1,37 +1,81 @@
-"""The merges of one column, as a frame."""
+"""The merges that ChiMerge makes in one column, as a frame."""
 
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge._fitting.lineup import Lineup
+from pandas_chimerge._fitting.categories import in_order
+from pandas_chimerge._fitting.find import conflict, search_intervals
+from pandas_chimerge._fitting.prepare import one_bin_rule, starting_intervals, without_specials
 from pandas_chimerge._rules.edges import cuts_below
+from pandas_chimerge._search.intervals import Intervals
 from pandas_chimerge._search.limits import Limits
 from pandas_chimerge._search.merge.chimerge import Merges
-from pandas_chimerge._search.plan import find_intervals
+from pandas_chimerge._search.merging import search_by_merging
+from pandas_chimerge._search.plan import best_outcome
+from pandas_chimerge._support.options import ColumnOptions
 from pandas_chimerge._support.settings import has_own_bins
+from pandas_chimerge._tables.frequency import FrequencyTable
+from pandas_chimerge._targets.base import Target
 
 
-def merge_history(lineup: Lineup) -> pd.DataFrame:
-    """A row for each merge, under the position of its cut among the values."""
-    table, limits = lineup.table, lineup.limits
-    _require_merging(limits)
-    log = [Merges(np.empty(0, np.intp), np.empty(0), np.empty(0, np.bool_), n_before=0)]
-    if lineup.n_values:
-        history = find_intervals(table.counts, limits, keep_history=True).history
-        if history is None:
-            raise ValueError(
-                "with these limits the cuts come from a search, not from merges; "
-                "lower min_intervals to trace them."
-            )
-        log += history
+class History(NamedTuple):
+    """The merges of a column, and where its options stop them."""
 
+    merges: pd.DataFrame  # a row for each, under the position of its cut among the values
+    threshold: float = 0.0
+    n_kept: int = 1
+
+
+def trace_merges(
+    table: FrequencyTable, target: Target, options: ColumnOptions, *, to_the_end: bool
+) -> History:
+    """Return the merges that the options allow, or with `to_the_end` all down to one interval."""
+    if has_own_bins(options) or options.refine:
+        raise ValueError("cuts, groups and refine make no merges to trace; leave them out.")
+    table = without_specials(table, one_bin_rule(table, options))
+    if len(table.values) == 0:
+        return History(_as_frame([], table, options))
+    if table.scale.kind == "category":
+        table = in_order(table)
+        if not table.scale.orders:  # the order of their means is monotonic already
+            table = table.take(target.category_order(target.evidence(table.sums)))
+            options = replace(options, monotonic=None)
+
+    rows = starting_intervals(table, target, options)
+    limits, n_kept = Limits.of(rows.sums, target, options), 1
+    if to_the_end:
+        fit = search_intervals(table, rows, limits, options)
+        rules = limits.rules._replace(min_intervals=1, max_intervals=1)
+        # At one interval no direction is the better, so keep that of the real fit.
+        limits, n_kept = replace(limits, rules=rules, shapes=(fit.shape,)), fit.intervals.size
+    log = _merge_log(rows, limits, options)
+    return History(_as_frame(log, table, options), limits.rules.threshold, n_kept)
+
+
+def _merge_log(rows: Intervals, limits: Limits, options: ColumnOptions) -> list[Merges]:
+    search = partial(search_by_merging, keep_history=True)
+    outcome = best_outcome(search, rows, limits, options.prebins)
+    if outcome is None:
+        raise ValueError(conflict(rows.sums, limits, options))
+    if outcome.history is None:
+        raise ValueError(
+            "with these limits the cuts come from a search, not from merges; "
+            "lower min_intervals to trace them."
+        )
+    return outcome.history
+
+
+def _as_frame(log: list[Merges], table: FrequencyTable, options: ColumnOptions) -> pd.DataFrame:
+    log = [Merges(np.empty(0, np.intp), np.empty(0), np.empty(0, np.bool_), n_before=0), *log]
     starts = np.concatenate([merges.starts for merges in log])
     if table.scale.kind == "category":
         cuts = table.values[starts]
     else:
-        cuts = cuts_below(table.values, starts, limits.options.cut_at)
+        cuts = cuts_below(table.values, table.scale, starts, options.cut_at, options.digits)
     columns = {
         "step": np.cumsum(np.concatenate([merges.opens_step for merges in log]), dtype=np.int64),
         "cut": table.scale.decode(cuts),
@@ -41,20 +85,3 @@ def merge_history(lineup: Lineup) -> pd.DataFrame:
         ),
     }
     return pd.DataFrame(columns, index=starts)
-
-
-def history_to_the_end(lineup: Lineup) -> tuple[pd.DataFrame, int]:
-    """The merges down to one interval, and the number of intervals at which the options stop."""
-    limits, n_kept = lineup.limits, 1
-    _require_merging(limits)
-    if lineup.n_values:
-        fit = find_intervals(lineup.table.counts, limits)
-        rules = limits.rules._replace(min_intervals=1, max_intervals=1)
-        # At one interval no direction is the better, so keep that of the real fit.
-        limits, n_kept = replace(limits, rules=rules, shapes=(fit.shape,)), fit.intervals.size
-    return merge_history(replace(lineup, limits=limits)), n_kept
-
-
-def _require_merging(limits: Limits) -> None:
-    if has_own_bins(limits.options) or limits.options.refine:
-        raise ValueError("cuts, groups and refine make no merges to trace; leave them out.")

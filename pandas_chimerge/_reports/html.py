@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from pandas_chimerge._reports import palette
-from pandas_chimerge._reports.statistics import bin_table, codes_to_show, ratio, strongest_first
+from pandas_chimerge._reports.figures import bin_table, codes_to_show, strongest_first
 from pandas_chimerge._reports.svg import share_strip, sparkline
-from pandas_chimerge._reports.text import against, by_reason, notes, outline, plural, shorten
+from pandas_chimerge._reports.text import against, grouped, methods, notes, outline, plural, shorten
 from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._support.arrays import ratio
 from pandas_chimerge._support.errors import listing
 
 _TINY_SHARE = 0.01
@@ -37,7 +38,7 @@ div.chimerge p {{margin:.3em 0}}
 
 
 def result_html(fitted: Sequence[FittedBins], skipped: Mapping[Hashable, str]) -> str:
-    label, ranked = fitted[0].label, strongest_first(fitted)
+    label, ranked = fitted[0].target, strongest_first(fitted)
     strength, title = ("cramers_v", "Cramér's V") if label.event is None else ("iv", "IV")
     strongest = ranked[0][1][strength]
     rows = [_column_row(bins, figures, strength, strongest) for bins, figures in ranked]
@@ -48,14 +49,15 @@ def result_html(fitted: Sequence[FittedBins], skipped: Mapping[Hashable, str]) -
 
     parts = [f"<p><b>ChiMerge</b>: {plural(len(fitted), 'column')} {_text(against(label))}</p>"]
     if label.event is None:
-        parts.append(_legend(label.classes))
+        parts.append(_legend(label.values))
     parts.append(_table(header, rows[:_ROWS_BEFORE_FOLD]))
     if rest := rows[_ROWS_BEFORE_FOLD:]:
         more = plural(len(rest), "weaker column")
         parts.append(f"<details><summary>{more}</summary>{_table(header, rest)}</details>")
     if n_tiny := sum(_is_tiny(figures["smallest_share"]) for _, figures in ranked):
         parts.append(_tiny_note(f"In {plural(n_tiny, 'column')}, a bin has"))
-    for why, names in by_reason(skipped).items():
+    parts.append(f'<p class="quiet">{_text(methods(fitted), 600)}</p>')
+    for why, names in grouped(skipped).items():
         parts.append(
             f'<p class="quiet">Skipped {_text(listing(names, 10), 600)} ({_text(why)})</p>'
         )
@@ -63,21 +65,21 @@ def result_html(fitted: Sequence[FittedBins], skipped: Mapping[Hashable, str]) -
 
 
 def binning_html(bins: FittedBins) -> str:
-    table, label = bin_table(bins, bins.counts), bins.label
-    figures, codes = table.to_numpy(np.float64), codes_to_show(bins, bins.counts)
-    n_classes = len(label.classes)
-    shares = ratio(bins.sizes, bins.sizes.sum())
+    table, label = bin_table(bins).drop(columns="includes", errors="ignore"), bins.target
+    figures, codes = table.to_numpy(np.float64), codes_to_show(bins)
+    n_classes = len(label.values)
+    shares = ratio(sizes := bins.counted.ordinary_sizes(bins.rule), sizes.sum())
     peaks = np.fmax.reduce(np.abs(figures), axis=0)
 
     def row(at: int) -> str:
         code, (count, share, *rest) = codes[at], figures[at]
-        name = _text(bins.rule.labels[code], 90)
+        name = _text(bins.rule.names[code], 90)
         if code < bins.rule.n_bins and _is_tiny(shares[code]):
             name = f'<span class="flag">{name}</span>'
         cells = [_count(count), _bar(share, peaks[1], _percent(share))]
         cells += map(_count, rest[:n_classes])
         if label.event is None:
-            cells.append(f"<td>{share_strip(bins.counts[code])}</td>")
+            cells.append(f"<td>{share_strip(bins.counted.sums[code])}</td>")
         else:
             rate, woe, iv = rest[n_classes:]
             cells += [_bar(rate, peaks[-3], _percent(rate)), _bar(woe, peaks[-2], f"{woe:.3f}")]
@@ -93,7 +95,7 @@ def binning_html(bins: FittedBins) -> str:
         gap = f'<tr><td class="text quiet" colspan="{len(table.columns) + 1}">{omitted}</td></tr>'
         rows = [*map(row, range(half)), gap, *map(row, range(half + hidden, len(codes)))]
 
-    totals = bins.counts.sum(axis=0)
+    totals = bins.counted.sums.sum(axis=0)
     footer = [_count(totals.sum()), "<td>100%</td>", *map(_count, totals)]
     if label.event is None:
         headings = ["class shares"]
@@ -102,10 +104,10 @@ def binning_html(bins: FittedBins) -> str:
         headings = ["event rate", "WoE", "IV"]
         base_rate = _percent(totals[label.event] / totals.sum())
         footer += [f"<td>{base_rate}</td><td></td><td>{figures[:, -1].sum():.3f}</td>"]
-    header = _header(["bin"], ["count", "share", *label.classes, *headings], [])
+    header = _header(["bin"], ["count", "share", *label.values, *headings], [])
     parts = [f"<p><b>{_text(bins.name, 90)}</b> {_text(against(label))}</p>"]
     if label.event is None:
-        parts.append(_legend(label.classes))
+        parts.append(_legend(label.values))
     parts.append(_table(header, rows, f'<tr><td class="text">Total</td>{"".join(footer)}</tr>'))
     parts += [f'<p class="quiet">{_text(note)}</p>' for note in notes(bins)]
     if any(map(_is_tiny, shares)):
@@ -121,7 +123,7 @@ def _column_row(bins: FittedBins, figures: dict[str, Any], strength: str, strong
         f'<tr><th class="text" title="{escape(str(bins.name))}">{_text(bins.name, 36)}</th>'
         f"<td>{figures['bins']:,}</td>"
         f"{_bar(figures[strength], strongest, f'{figures[strength]:.3f}')}"
-        f"<td>{_percent(figures['missing_share']) if bins.n_missing else ''}</td>"
+        f"<td>{_percent(figures['missing_share']) if figures['missing_share'] else ''}</td>"
         f'<td>{smallest}</td><td class="text">{sparkline(bins)}</td>'
         f'<td class="text wrap quiet">{_text(outline(bins))}</td></tr>'
     )

@@ -13,18 +13,14 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from pandas_chimerge._reports import palette
 from pandas_chimerge._reports.canvas import join_panels, legend, plain, two_panels
-from pandas_chimerge._reports.statistics import (
-    codes_to_show,
-    figures_of,
-    ratio,
-    strongest_first,
-    wilson_interval,
-)
+from pandas_chimerge._reports.figures import codes_to_show, column_figures, strongest_first
 from pandas_chimerge._reports.text import against
+from pandas_chimerge._rules.counting import BinSums
 from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._rules.names import interval_names
-from pandas_chimerge._rules.rule import IntervalRule
-from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._statistics.woe import wilson_interval
+from pandas_chimerge._support.arrays import Floats, ratio
 
 _MOST_BARS = 40
 _SAMPLE_COLOURS = (palette.MAIN, palette.CONTRAST)
@@ -40,9 +36,9 @@ class _Bars(NamedTuple):
     samples: list[Floats]  # the counts of the fit, and maybe of other rows
 
     @classmethod
-    def of(cls, bins: FittedBins, other: Floats | None) -> Self:
+    def of(cls, bins: FittedBins, other: BinSums | None) -> Self:
         """Too many bins to tell apart are pooled, in runs of equal length."""
-        rule, samples = bins.rule, [bins.counts] if other is None else [bins.counts, other]
+        rule, samples = bins.rule, [bins.counted] if other is None else [bins.counted, other]
         run = ceil(rule.n_bins / _MOST_BARS)
         apart = codes_to_show(bins, samples[-1])[rule.n_bins :]
         heads = np.arange(0, rule.n_bins, run)
@@ -50,14 +46,14 @@ class _Bars(NamedTuple):
             # Never shortened, or the edges would not be the real ones.
             names = interval_names(rule.decode(rule.cuts[run - 1 :: run]))
         else:
-            names = [plain(rule.labels[code], 28) + " …" * (run > 1) for code in heads]
-        if rule.missing_bin is not None:
-            names[rule.missing_bin // run] += " + missing"
-        names += [plain(rule.labels[code], 40) for code in apart]
+            names = [plain(rule.names[code], 28) + " …" * (run > 1) for code in heads]
+        for code, destination in rule.placed.items():
+            names[destination // run] += f" + {plain(rule.names[code], 20)}"
+        names += [plain(rule.names[code], 40) for code in apart]
         x = np.arange(len(names)) + (np.arange(len(names)) >= len(heads)) * (0.4 + len(heads) / 15)
         pooled = [
             np.vstack([np.add.reduceat(counts[: rule.n_bins], heads), counts[apart]])
-            for counts in samples
+            for counts in (sample.sums for sample in samples)
         ]
         return cls(x, names, len(heads), pooled)
 
@@ -69,10 +65,10 @@ class _Bars(NamedTuple):
         return self.x + (sample - (len(self.samples) - 1) / 2) * self.width
 
 
-def plot_bins(bins: FittedBins, ax: Axes | None, other: Floats | None) -> Axes:
+def plot_bins(bins: FittedBins, ax: Axes | None, other: BinSums | None) -> Axes:
     upper, lower = two_panels(ax, 0.3, (7.5, 4.6))
     inches = upper.bbox.width / upper.figure.dpi
-    if bins.label.event is None:
+    if bins.target.event is None:
         key = _draw(bins, upper, lower, other, 0.8 * inches)
         legend(upper, key[::-1], loc="upper left", bbox_to_anchor=(1, 1))
     else:
@@ -100,15 +96,15 @@ def plot_grid(fitted: Sequence[FittedBins], most: int) -> Figure:
     which = "Bins"
     if len(shown) < len(fitted):
         which = f"The {len(shown)} strongest of {len(fitted):,} columns"
-    figure.suptitle(plain(f"{which} {against(shown[0].label)}", 100))
+    figure.suptitle(plain(f"{which} {against(shown[0].target)}", 100))
     legend(figure, key, loc="outside lower center", ncols=min(len(key), 2 * across))
     return figure
 
 
-def _draw(bins: FittedBins, upper: Axes, lower: Axes, other: Floats | None, inches: float) -> Key:
+def _draw(bins: FittedBins, upper: Axes, lower: Axes, other: BinSums | None, inches: float) -> Key:
     """`inches` is about how wide the panels will be."""
     bars = _Bars.of(bins, other)
-    key = (_class_shares if bins.label.event is None else _event_rates)(upper, bins, bars)
+    key = (_class_shares if bins.target.event is None else _event_rates)(upper, bins, bars)
     upper.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     upper.yaxis.set_major_formatter(_percent)
     _sizes(lower, bars)
@@ -120,7 +116,7 @@ def _draw(bins: FittedBins, upper: Axes, lower: Axes, other: Floats | None, inch
     if bars.n_ordinary < bins.rule.n_bins:
         lower.set_xlabel(f"{bins.rule.n_bins:,} bins, pooled into {bars.n_ordinary}", size="small")
 
-    figures = figures_of(bins)
+    figures = column_figures(bins)
     strength = f"IV {figures['iv']:.3f}" if "iv" in figures else f"V {figures['cramers_v']:.3f}"
     title = plain("" if bins.name is None else bins.name, max(int(inches * 10) - 9, 12))
     upper.set_title(title, loc="left", size="medium", weight="bold")
@@ -129,7 +125,7 @@ def _draw(bins: FittedBins, upper: Axes, lower: Axes, other: Floats | None, inch
 
 
 def _event_rates(ax: Axes, bins: FittedBins, bars: _Bars) -> Key:
-    event, key = bins.label.event or 0, Key()
+    event, key = bins.target.event or 0, Key()
     names = ["rate, with 95% interval"] if len(bars.samples) == 1 else ["fitted rows", "other rows"]
     for sample, counts in enumerate(bars.samples):
         x, sizes, colour = bars.x_of(sample), counts.sum(axis=1), _SAMPLE_COLOURS[sample]
@@ -140,11 +136,11 @@ def _event_rates(ax: Axes, bins: FittedBins, bars: _Bars) -> Key:
         points = ax.errorbar(x, rates, reach, fmt="o", ms=4.5, color=colour, lw=1.2)
         points[0].set_clip_on(False)
         key.append((points, names[sample]))
-    base_rate = bins.counts[:, event].sum() / bins.counts.sum()
+    base_rate = bins.counted.sums[:, event].sum() / bins.counted.sums.sum()
     base_line = ax.axhline(base_rate, color=palette.APART, lw=1, ls="--")
     ax.set_ylim(0, min(ax.get_ylim()[1] * 1.05, 1.02))
     ax.grid(axis="y", color=palette.APART, alpha=0.2)
-    ax.set_ylabel(f"rate of {plain(repr(bins.label.classes[event]), 20)}", size="small")
+    ax.set_ylabel(f"rate of {plain(repr(bins.target.values[event]), 20)}", size="small")
     return [*key, (base_line, f"base rate {base_rate:.1%}")]
 
 
@@ -156,7 +152,7 @@ def _class_shares(ax: Axes, bins: FittedBins, bars: _Bars) -> Key:
             ax.bar(bars.x_of(sample), share, bars.width, bottom, color=colour, alpha=0.6**sample)
     ax.set_ylim(0, 1)
     ax.set_ylabel("class share", size="small")
-    named = zip(palette.CLASSES, palette.colour_names(bins.label.classes), strict=False)
+    named = zip(palette.CLASSES, palette.colour_names(bins.target.values), strict=False)
     key: Key = [(Patch(color=colour), plain(name, 24)) for colour, name in named]
     if len(bars.samples) > 1:
         key.insert(0, (Patch(color=palette.APART, alpha=0.45), "pale: other rows"))

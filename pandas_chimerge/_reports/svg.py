@@ -3,19 +3,18 @@
 import numpy as np
 
 from pandas_chimerge._reports import palette
-from pandas_chimerge._reports.statistics import ratio
 from pandas_chimerge._rules.fitted import FittedBins
-from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._support.arrays import Floats, ratio
 
 _MOST_BARS = 24
 
 
 def sparkline(bins: FittedBins) -> str:
     """A bar for each bin. Special and missing bins follow after a gap."""
-    n_bins, event = bins.rule.n_bins, bins.label.event
+    n_bins, event = bins.rule.n_bins, bins.target.event
     runs = np.unique(np.linspace(0, n_bins, _MOST_BARS, endpoint=False).astype(int))
-    apart = bins.counts[n_bins:][bins.counts[n_bins:].any(axis=1)][-4:]
-    counts = np.vstack([np.add.reduceat(bins.ordinary, runs), apart])
+    apart = bins.counted.sums[n_bins:][bins.counted.sums[n_bins:].any(axis=1)][-4:]
+    counts = np.vstack([np.add.reduceat(bins.counted.sums[:n_bins], runs), apart])
     shares = np.nan_to_num(ratio(counts, counts.sum(axis=1, keepdims=True)))
     step, height = min(14.0, 112 / len(counts)), 24
     scale = height if event is None else height / shares[:, event].max()
@@ -28,7 +27,7 @@ def sparkline(bins: FittedBins) -> str:
             top -= share * scale
             shapes.append(_rectangle(left, top, step * 0.85, share * scale, fill))
     if event is not None:
-        base = height - scale * bins.counts[:, event].sum() / bins.counts.sum()
+        base = height - scale * bins.counted.sums[:, event].sum() / bins.counted.sums.sum()
         width = len(counts) * step + 6 * bool(len(apart))
         shapes.append(_rectangle(0, max(base - 0.5, 0), width, 1, "currentColor"))
     return f'<svg width="120" height="{height}">{"".join(shapes)}</svg>'

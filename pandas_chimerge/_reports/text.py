@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 
-from pandas_chimerge._reports.statistics import bin_table
-from pandas_chimerge._rules.fitted import FittedBins, Label
+from pandas_chimerge._reports.figures import bin_table
+from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._rules.names import edge_names
-from pandas_chimerge._rules.rule import IntervalRule
 from pandas_chimerge._support.errors import listing
+from pandas_chimerge._targets.base import Target
 
 _MOST_LINES = 30
 
@@ -14,35 +15,46 @@ _MOST_LINES = 30
 def result_text(fitted: Sequence[FittedBins], skipped: Mapping[Hashable, str]) -> str:
     shown = fitted[:_MOST_LINES]
     names = [shorten(str(bins.name), 30) for bins in shown]
-    lines = [f"ChiMergeResult: {plural(len(fitted), 'column')} {against(fitted[0].label)}"]
+    lines = [f"ChiMergeResult: {plural(len(fitted), 'column')} {against(fitted[0].target)}"]
     for name, bins in zip(names, shown, strict=True):
-        n_bins = plural(bins.rule.n_bins, "group" if bins.kind == "category" else "bin")
-        n_bins += ", cut at" if bins.kind != "category" and bins.rule.n_bins > 1 else ":"
+        n_bins = plural(bins.rule.n_bins, "group" if bins.rule.kind == "category" else "bin")
+        n_bins += ", cut at" if bins.rule.kind != "category" and bins.rule.n_bins > 1 else ":"
         lines.append(f"  {name:{max(map(len, names))}}  {n_bins} {outline(bins)}")
     if len(fitted) > len(shown):
         lines.append(f"  and {len(fitted) - len(shown):,} more; see summary()")
-    lines += [f"Skipped {listing(group)} ({why})" for why, group in by_reason(skipped).items()]
+    lines.append(methods(fitted))
+    lines += [f"Skipped {listing(group)} ({why})" for why, group in grouped(skipped).items()]
     return "\n".join(lines)
 
 
 def binning_text(bins: FittedBins) -> str:
-    table = bin_table(bins, bins.counts).rename_axis(index=None, columns=None)
-    heading = f"ColumnBinning: {bins.name!r} {against(bins.label)}"
+    table = bin_table(bins).rename_axis(index=None, columns=None)
+    heading = f"ColumnBinning: {bins.name!r} {against(bins.target)}"
     body = table.to_string(max_rows=2 * _MOST_LINES, float_format="{:.3f}".format)
     return "\n".join([heading, body, *notes(bins)])
 
 
-def against(label: Label) -> str:
-    name = "the label" if label.name is None else repr(label.name)
-    if label.event is None:
-        return f"against {name} ({len(label.classes):,} classes)"
-    return f"against {name} (event: {label.classes[label.event]!r})"
+def against(target: Target) -> str:
+    """Return the phrase that says what the bins were fitted against."""
+    name = "the label" if target.name is None else repr(target.name)
+    return f"against {name} ({target.wording.detail})"
+
+
+def methods(fitted: Sequence[FittedBins]) -> str:
+    """Return the line that says how the columns were binned."""
+    names = grouped({bins.name: str(bins.method) for bins in fitted})
+    if len(names) == 1:
+        return f"Method: {next(iter(names))}"
+    commonest, *others = sorted(names, key=lambda method: -len(names[method]))
+    return "; ".join([f"Method: {commonest}", *(f"{m} for {listing(names[m], 3)}" for m in others)])
 
 
 def notes(bins: FittedBins) -> list[str]:
-    lines = [f"Merging stopped: {bins.stop}."]
-    if bins.rule.missing_bin is not None:
-        lines.append(f"Missing values are merged into {bins.rule.labels[bins.rule.missing_bin]}.")
+    """Return the sentences under a column's table: the method, and where placed values went."""
+    rule = bins.rule
+    lines = [f"Method: {bins.method}. Stopped: {bins.stop}."]
+    for code, destination in list(rule.placed.items())[:_MOST_LINES]:
+        lines.append(f"{rule.names[code]} goes to {rule.names[destination]}.")
     return lines
 
 
@@ -54,16 +66,17 @@ def outline(bins: FittedBins) -> str:
     if isinstance(rule, IntervalRule):
         parts, total, between = edge_names(rule.decode(rule.cuts[:30])), len(rule.cuts), ", "
     else:
-        parts, total = [shorten(name, 60) for name in rule.labels[: rule.n_bins][:30]], rule.n_bins
+        parts, total = [shorten(name, 60) for name in rule.names[: rule.n_bins][:30]], rule.n_bins
         between = " | "
     while len(parts) > 1 and len(between.join(parts)) > 64:
         parts.pop()
     return between.join(parts) + (f" and {total - len(parts):,} more" if len(parts) < total else "")
 
 
-def by_reason(skipped: Mapping[Hashable, str]) -> dict[str, list[Hashable]]:
+def grouped(reasons: Mapping[Hashable, str]) -> dict[str, list[Hashable]]:
+    """Return the names that share each reason."""
     groups: dict[str, list[Hashable]] = {}
-    for name, why in skipped.items():
+    for name, why in reasons.items():
         groups.setdefault(why, []).append(name)
     return groups
 

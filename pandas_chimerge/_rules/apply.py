@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from copy import deepcopy
+from math import sqrt
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,8 @@ from pandas_chimerge._columns.selection import positions_of
 from pandas_chimerge._columns.values import Series
 from pandas_chimerge._rules.batch import Batch
 from pandas_chimerge._rules.fitted import FittedBins
-from pandas_chimerge._rules.rule import GroupRule, Rule
+from pandas_chimerge._rules.group_rule import GroupRule
+from pandas_chimerge._rules.rule import Rule
 from pandas_chimerge._support.arrays import Array, Integers
 from pandas_chimerge._support.checks import one_of
 from pandas_chimerge._support.errors import naming, warn
@@ -31,13 +33,13 @@ def transform(
     output: Output,
     suffix: str | None,
 ) -> pd.DataFrame:
+    """Return the frame with its fitted columns binned, or with binned copies of them added."""
     check_output(output, suffix)
     positions = positions_of(frame, [bins.name for bins in fitted])
     codes = batch.codes(frame, positions)
     for number, bins in enumerate(fitted):
         if number not in codes:
-            codes[number] = codes_of(frame.iloc[:, positions[number]], bins)
-            _warn_of_unseen(codes[number], bins)
+            codes[number] = _codes_of(frame.iloc[:, positions[number]], bins)
     arrays = in_output([codes[number] for number in range(len(fitted))], fitted, output)
 
     if suffix is None:
@@ -71,30 +73,38 @@ def _replaced(frame: pd.DataFrame, positions: list[int], arrays: Arrays) -> pd.D
 
 
 def check_output(output: Output, suffix: str | None = None) -> None:
+    """Refuse an unknown output, or a suffix that is not text."""
     one_of(Output)("output", output)
     if not isinstance(suffix, str | None):
         raise TypeError(f"suffix must be text, such as '_bin', not {suffix!r}.")
 
 
-def codes_of(series: Series, bins: FittedBins) -> Integers:
+def _codes_of(series: Series, bins: FittedBins) -> Integers:
+    rule = bins.rule
     with naming(bins.name):
-        return bins.rule.codes(bins.rule.read(series))
+        column = rule.read(series)
+    if not isinstance(rule, GroupRule):
+        return rule.codes(column)
+    codes = rule.own_codes(column)
+    _warn_of_unseen(bins.name, np.count_nonzero(codes == rule.unseen_code), len(codes), rule)
+    return rule.destinations.take(codes) if rule.placed else codes
 
 
 def in_output(codes: Sequence[Integers], fitted: Sequence[FittedBins], output: Output) -> Arrays:
+    """Return the codes of each column as the arrays of an output."""
     if output == "code":
         return np.array(codes, np.int64)
     pairs = zip(codes, fitted, strict=True)
-    if output == "woe":
+    if output in ("woe", "mean"):
         block = np.empty((len(codes), len(codes[0])))
         for row, (column, bins) in zip(block, pairs, strict=True):
-            bins.woe.take(column, out=row, mode="clip")  # the default mode would copy
+            bins.encoded(output).take(column, out=row, mode="clip")  # the default mode would copy
         return block
     return [_categorical(column, bins.rule, output) for column, bins in pairs]
 
 
 def as_frame(arrays: Arrays, index: "pd.Index[Any]", names: "pd.Index[Any]") -> pd.DataFrame:
-    """On views of the axes, so that renaming them renames no other frame's."""
+    """Return a frame on views of the axes, so that renaming them renames no other frame's."""
     if isinstance(arrays, np.ndarray):
         return pd.DataFrame(arrays.T, index=index.view(), columns=names.view(), copy=False)
     frame = pd.DataFrame(dict(enumerate(arrays)), index=index.view(), copy=False)
@@ -105,15 +115,23 @@ def as_frame(arrays: Arrays, index: "pd.Index[Any]", names: "pd.Index[Any]") -> 
 def _categorical(codes: Integers, rule: Rule, output: Output) -> "pd.Categorical[Any]":
     if output == "label":
         return pd.Categorical.from_codes(codes, dtype=rule.label_dtype, validate=False)
-    codes = codes | np.negative(codes >= rule.n_bins, dtype=np.int8)  # -1 is NaN to pandas
+    # np.where(codes >= n_bins, -1, codes), without branches. -1 is NaN to pandas.
+    codes = codes | np.negative(codes >= rule.n_bins, dtype=np.int8)
     return pd.Categorical.from_codes(codes, dtype=rule.interval_dtype, validate=False)
 
 
-def _warn_of_unseen(codes: Integers, bins: FittedBins) -> None:
-    if isinstance(bins.rule, GroupRule) and (
-        n_unseen := np.count_nonzero(codes == bins.rule.unseen_code)
-    ):
-        warn(f"Column {bins.name!r}: {n_unseen} row(s) hold a category unseen in the fit.")
+def _warn_of_unseen(name: Hashable, n_unseen: int, n_rows: int, rule: GroupRule) -> None:
+    """A pool is there for new values, so it warns only of three times the odds that it expects."""
+    share = 3 * rule.pool_share / (1 + 2 * rule.pool_share)
+    if n_unseen <= n_rows * share + 3 * sqrt(n_rows * share * (1 - share)):  # or within chance
+        return
+    message = f"Column {name!r}: {n_unseen} row(s) hold a category unseen in the fit"
+    if rule.pool_share:
+        message += (
+            f", or pooled as rare. That is {n_unseen / n_rows:.0%} of the rows, where about "
+            f"{rule.pool_share:.0%} were expected; check the column's spelling and source"
+        )
+    warn(message + ".")
 
 
 def _suffixed(names: "pd.Index[Any]", suffix: str, taken: "pd.Index[Any]") -> "pd.Index[Any]":

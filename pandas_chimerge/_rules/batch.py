@@ -10,7 +10,9 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge._rules.rule import FEW_CUTS, IntervalRule, Rule, interval_codes
+from pandas_chimerge._rules.interval_rule import IntervalRule
+from pandas_chimerge._rules.lookup import FEW_CUTS, FEW_SPECIALS, look_up
+from pandas_chimerge._rules.rule import Rule
 from pandas_chimerge._support.arrays import Integers
 
 _MOST_ROWS = 1_000
@@ -18,6 +20,8 @@ _PLAIN_DTYPES = {np.dtype(kind) for kind in ("f8", "i8", "i4", "i2", "i1", "u4",
 
 
 class Batch:
+    """The cuts and special values of a result's plain number columns, stacked in arrays."""
+
     def __init__(self, rules: Sequence[Rule]) -> None:
         members = {
             at: rule
@@ -25,13 +29,19 @@ class Batch:
             if isinstance(rule, IntervalRule)
             and rule.scale.kind == "number"
             and rule.unseen_code <= FEW_CUTS
+            and len(rule.specials_on(rule.scale)) <= FEW_SPECIALS
             and not rule.needs_exact_integers
         }
         self._members = list(members)
         # Shorter lists are padded with NaN, which no value reaches or equals.
-        cuts = zip_longest(*(rule.cuts for rule in members.values()), fillvalue=np.nan)
+        cuts = zip_longest(
+            *(rule.cuts_on(rule.scale) for rule in members.values()), fillvalue=np.nan
+        )
         self._cuts = [np.array(layer)[:, None] for layer in cuts]
-        specials = (rule.specials_on(rule.scale) for rule in members.values())
+        specials = (
+            [(value, rule.destinations[code]) for value, code in rule.specials_on(rule.scale)]
+            for rule in members.values()
+        )
         self._specials = [
             (
                 np.array([[value] for value, _ in layer]),
@@ -39,10 +49,12 @@ class Batch:
             )
             for layer in zip_longest(*specials, fillvalue=(np.nan, 0))
         ]
-        self._missing = np.array([[rule.code_of_missing] for rule in members.values()], np.int8)
+        self._missing = np.array(
+            [[rule.destinations[rule.missing_code]] for rule in members.values()], np.int8
+        )
 
     def codes(self, frame: pd.DataFrame, positions: list[int]) -> dict[int, Integers]:
-        """The codes under those of the rules that suit this frame, by the rule's position."""
+        """Return the codes of the columns that can be binned together, by their rule's position."""
         if len(frame) > _MOST_ROWS or len(self._members) < 2:
             return {}
         used, dtypes = [positions[at] for at in self._members], frame.dtypes.tolist()
@@ -52,7 +64,5 @@ class Batch:
             values = frame.take(used, axis=1).to_numpy(np.float64).T
         else:
             return {}
-        codes = interval_codes(
-            values, np.isnan(values), self._cuts, self._specials, self._missing, np.dtype(np.int8)
-        )
+        codes = look_up(values, np.isnan(values), self._cuts, self._specials, self._missing)
         return dict(zip(self._members, codes, strict=True))

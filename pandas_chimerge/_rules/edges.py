@@ -1,14 +1,16 @@
-"""Where the edges of intervals lie: cuts that merging found, cuts that were given, and the ends."""
+"""Where the edges of intervals lie: cuts that were found, cuts that were given, and the ends."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 from math import ceil, inf, isfinite
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pandas_chimerge._columns.scales import LAST_TICK, Scale
 from pandas_chimerge._columns.values import on_scale
+from pandas_chimerge._columns.widths import as_written, stored
+from pandas_chimerge._rules.digits import round_between
 from pandas_chimerge._support.arrays import Array, Integers
 from pandas_chimerge._support.options import CutAt
 
@@ -19,49 +21,60 @@ _TIME_ENDS = {
 }
 
 
-def cuts_below(values: Array, rows: Integers, cut_at: CutAt) -> Array:
-    """A cut between each of these rows and the one before it."""
-    cuts: Array = values[rows] + 0  # adding 0 turns -0.0 into 0.0
+def cuts_below(
+    values: Array, scale: Scale, rows: Integers, cut_at: CutAt, digits: int | None
+) -> Array:
+    """Return a cut between each of these rows of a table and the row before it."""
+    lower, upper = values[rows - 1], values[rows]
+    if scale.is_time:
+        if cut_at == "midpoint":  # in Python's integers, as the gap could overflow an int64
+            upper[:] = [
+                b - (b - a) // 2 for a, b in zip(lower.tolist(), upper.tolist(), strict=True)
+            ]
+        return upper
+    cuts = as_written(upper, scale.unit)
     if cut_at == "midpoint":
-        cuts[:] = list(map(_midpoint, values[rows - 1].tolist(), cuts.tolist()))
-    return cuts
+        middles = np.array(
+            list(map(_midpoint, as_written(lower, scale.unit).tolist(), cuts.tolist()))
+        )
+        cuts = np.where(stored(middles, scale.unit) > lower, middles, cuts)
+    if digits is not None:
+        cuts = round_between(cuts, lower, upper, digits, scale.unit)
+    return cuts + 0.0  # which turns -0.0 into 0.0
 
 
 def _midpoint(lower: float, upper: float) -> float:
-    if isinstance(lower, int):
-        return upper - (upper - lower) // 2
-    middle = lower / 2 + upper / 2 + 0.0
+    middle = lower / 2 + upper / 2
     # 4.85 rather than 4.8500000000000005, where the values leave room for that.
     return next(cut for cut in (float(f"{middle:.15g}"), middle, upper) if lower < cut <= upper)
 
 
-def given_cuts(cuts: Sequence[Any], scale: Scale) -> tuple[Any, ...]:
+def given_cuts(cuts: Iterable[Any], scale: Scale) -> tuple[Any, ...]:
+    """Return a user's cuts on the column's scale."""
     placed = []
     for cut in cuts:
         value = on_scale(cut, scale)
         if value is None:
             raise TypeError(f"it holds {scale.holds}, so cuts must too, but one is {cut!r}.")
-        if not isfinite(value):
-            raise ValueError("cuts must be finite; leave out the ends, which are always open.")
-        if abs(value) >= LAST_TICK if scale.is_time else isinstance(cut, int) and cut != value:
+        is_lost = (
+            abs(value) >= LAST_TICK if scale.is_time else isinstance(cut, int) and cut != value
+        )
+        if is_lost and isfinite(value):
             raise ValueError(f"the cut {cut!r} cannot be held exactly in {scale.unit}; change it.")
         placed.append(ceil(value) if scale.is_time else value)
-    if any(lower >= upper for lower, upper in pairwise(placed)):
-        raise ValueError("cuts must be sorted and distinct; give them in rising order.")
     return tuple(placed)
 
 
-def given_specials(specials: Sequence[Any], scale: Scale) -> dict[Any, Any]:
-    """Those that the column could hold, each with its value on the scale."""
-    placed = {special: on_scale(special, scale) for special in specials}
-    return {
-        special: int(value) if scale.is_time else value
-        for special, value in placed.items()
-        if value is not None and (not scale.is_time or (value % 1 == 0 and abs(value) <= LAST_TICK))
-    }
+def special_on_scale(special: Any, scale: Scale) -> Any:
+    """Return a user's special value on the scale, or None if the column could not hold it."""
+    value = on_scale(special, scale)
+    if value is None or not scale.is_time:
+        return value
+    return int(value) if value % 1 == 0 and abs(value) <= LAST_TICK else None
 
 
 def ends_around(values: Sequence[Any], scale: Scale) -> tuple[Any, Any]:
+    """Return the outer edges of intervals that must hold these values."""
     if not scale.is_time:
         return -inf, inf
     first, last = (int(scale.ticks_of(end, "ns")) for end in _TIME_ENDS[scale.kind])

@@ -1,4 +1,4 @@
-"""The options of one column, resolved against its table."""
+"""What the intervals of one column must satisfy: its options, as numbers for its table."""
 
 from dataclasses import dataclass
 from math import inf
@@ -7,54 +7,74 @@ from typing import Self
 import numpy as np
 
 from pandas_chimerge._search.merge.chimerge import Floors, MergeRules
-from pandas_chimerge._search.shapes import has_shape
+from pandas_chimerge._search.shapes import CHOICES, has_shape
 from pandas_chimerge._statistics.precision import round_to
-from pandas_chimerge._statistics.scores import Scoring, threshold_at
-from pandas_chimerge._support.arrays import Floats, row_totals
+from pandas_chimerge._statistics.scores import threshold_at
+from pandas_chimerge._statistics.spans import span_sums
+from pandas_chimerge._support.arrays import Floats, Mask
 from pandas_chimerge._support.options import ColumnOptions
+from pandas_chimerge._targets.base import Target, dot
 
 
 @dataclass(frozen=True)
 class Limits:
-    options: ColumnOptions
-    rules: MergeRules
-    min_size: float  # the least that an interval may hold
-    shapes: tuple[str | None, ...]  # the event rate must take one of these
-    event: int
+    """The limits that every search keeps. They are judged on evidence, not on raw weights."""
+
+    target: Target
+    rules: MergeRules  # the limits that the merge keeps by itself
+    max_intervals: int | None  # as it was given; that of the rules is at most the table's rows
+    shapes: tuple[str | None, ...]  # the means must take one of these
 
     @classmethod
-    def of(cls, counts: Floats, options: ColumnOptions, scoring: Scoring, event: int) -> Self:
-        threshold = options.threshold or 0.0
+    def of(cls, sums: Floats, target: Target, options: ColumnOptions) -> Self:
+        """Return the limits for a table with these rows."""
+        scoring, threshold = target.scoring(sums, options.min_expected), options.threshold or 0.0
         if options.confidence is not None:
-            n_classes = sum(bool(column.max(initial=0) > 0) for column in counts.T)
-            threshold = threshold_at(options.confidence, n_classes)
+            threshold = threshold_at(options.confidence, target.degrees_of_freedom(sums) + 1)
+        size_weights, min_size = target.size_weights, options.min_frequency or 0
+        if isinstance(min_size, float):
+            size_weights = target.share_weights
+            min_size *= float(dot(sums, size_weights).sum())
+        # The margin is for rounding: 0.07 * 100 is a little over 7, and sums of weights drift.
+        margin = 1 - (1e-14 if scoring.is_exact else 1e-9)
         rules = MergeRules(
             scoring,
-            min_intervals=min(options.min_intervals, len(counts)),
-            max_intervals=min(options.max_intervals or len(counts), len(counts)),
+            min_intervals=min(options.min_intervals, len(sums)),
+            max_intervals=min(options.max_intervals or len(sums), len(sums)),
             threshold=round_to(min(threshold, 1e200), scoring.resolution),
             all_ties=options.ties == "all",
-            floors=Floors(np.ones(counts.shape[1]), 0.0, 0.0),
+            floors=Floors(size_weights, min_size * margin, (options.min_per_class or 0) * margin),
         )
-        min_size = options.min_frequency or 0
-        if isinstance(min_size, float):
-            min_size *= float(np.sum(counts))
-        shape = options.monotonic
-        shapes = ("increasing", "decreasing") if shape == "auto" else (shape,)
-        # The margin is for rounding: 0.07 * 100 is a little over 7, and sums of weights drift.
-        return cls(
-            options, rules, min_size * (1 - (1e-14 if scoring.is_exact else 1e-9)), shapes, event
-        )
+        shapes = CHOICES.get(options.monotonic, (options.monotonic,))
+        return cls(target, rules, options.max_intervals, shapes)
 
-    def broken_by(self, counts: Floats) -> str | None:
-        """The name of an option that bins with these counts do not meet."""
-        if len(counts) > (self.options.max_intervals or inf):
+    @property
+    def has_floors(self) -> bool:
+        """Whether an interval can be too small."""
+        return bool(self.rules.floors.min_size or self.rules.floors.min_sum)
+
+    def broken_by(self, sums: Floats) -> str | None:
+        """Return the name of an option that bins with these sums do not meet, if there is one."""
+        floors = self.rules.floors
+        if len(sums) > (self.max_intervals or inf):
             return "max_intervals"
-        if len(counts) < self.rules.min_intervals:
+        if len(sums) < self.rules.min_intervals:
             return "min_intervals"
-        if self.min_size and row_totals(counts).min() < self.min_size:
+        if floors.min_size and dot(sums, floors.size_weights).min() < floors.min_size:
             return "min_frequency"
-        return None if self.shape_holds(counts) else "monotonic"
+        if floors.min_sum and sums.min() < floors.min_sum:
+            return "min_per_class"
+        return None if self.shapes_of(sums) else "monotonic"
 
-    def shape_holds(self, counts: Floats) -> bool:
-        return any(shape is None or has_shape(counts, self.event, shape) for shape in self.shapes)
+    def shapes_of(self, sums: Floats) -> list[str | None]:
+        """Return those of the allowed shapes that bins with these sums have."""
+        terms = self.target.mean_terms
+        return [s for s in self.shapes if s is None or (terms and has_shape(sums, terms, s))]
+
+    def are_large_enough(self, slots: Floats) -> Mask:
+        """Return, for each span of slots, whether it could be an interval."""
+        floors = self.rules.floors
+        allowed = span_sums(dot(slots, floors.size_weights)) >= floors.min_size
+        for column in slots.T if floors.min_sum else ():
+            allowed &= span_sums(np.ascontiguousarray(column)) >= floors.min_sum
+        return allowed

@@ -1,5 +1,6 @@
 """Checks of single options. Each takes a name and a value, and returns the value tidied."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from math import inf, isfinite
 from numbers import Integral, Real
@@ -11,6 +12,8 @@ from pandas.api.types import is_bool, is_hashable, is_list_like, is_scalar
 from pandas_chimerge._support.arrays import plain_value
 
 Check: TypeAlias = Callable[[str, Any], Any]
+
+RESERVED_NAMES = MISSING, UNSEEN = "Missing", "Unseen"  # of the bins that every rule can have
 
 
 def later(_name: str, value: Any) -> Any:
@@ -85,7 +88,7 @@ def rows_or_share(name: str, value: Any) -> float:
     return number
 
 
-def values(name: str, given: Any) -> tuple[Any, ...]:
+def values(name: str, given: Any) -> list[Any]:
     """Accept a list of single values, none of them missing."""
     if not is_list_like(given) or isinstance(given, Mapping):
         raise TypeError(
@@ -98,15 +101,45 @@ def values(name: str, given: Any) -> tuple[Any, ...]:
             raise TypeError(f"{name} must hold single values, not {value!r}.")
         if pd.isna(value):
             raise ValueError(f"{name} holds {value!r}; leave it out, as missing has its own bin.")
-    return tuple(map(plain_value, listed))
+    return list(map(plain_value, listed))
 
 
-def special_values(name: str, given: Any) -> tuple[Any, ...]:
-    """Accept one value or a list of them."""
-    return tuple(dict.fromkeys(values(name, [given] if is_scalar(given) else given)))
+def special_values(name: str, given: Any) -> list[Any] | dict[str, list[Any]]:
+    """Accept one value, a list of them, or a dict from the name of a bin to either."""
+    if not isinstance(given, Mapping):
+        return list(dict.fromkeys(values(name, [given] if is_scalar(given) else given)))
+    named = {}
+    for key, own in given.items():
+        if not isinstance(key, str) or key in ("", *RESERVED_NAMES):
+            raise ValueError(
+                f"{name} cannot call a bin {key!r}; give it text other than 'Missing' and 'Unseen'."
+            )
+        named[key] = list(dict.fromkeys(values(name, [own] if is_scalar(own) else own)))
+        if not named[key]:
+            raise ValueError(f"{name} has no value under {key!r}; add one, or remove that name.")
+    times = Counter(value for own in named.values() for value in own)
+    if repeated := [value for value, count in times.items() if count > 1]:
+        raise ValueError(f"{name} has {repeated[0]!r} under several names; keep it under one.")
+    return named
 
 
-def groups(name: str, given: Any) -> tuple[tuple[Any, ...], ...]:
+def places(name: str, given: Any) -> dict[Any, int | str]:
+    """Accept a dict from what is placed to the code of a bin, "lowest" or "highest"."""
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{name} must be a dict such as {{'Missing': 0, -999: 'highest'}}.")
+    checked: dict[Any, int | str] = {}
+    for key, where in given.items():
+        is_code = isinstance(where, Integral) and not is_bool(where) and int(where) >= 0
+        if not (is_code or (isinstance(where, str) and where in ("lowest", "highest"))):
+            raise ValueError(
+                f"{name} sends {key!r} to {where!r}; give the code of an ordinary bin, counted "
+                "from 0, or 'lowest' or 'highest'."
+            )
+        checked[plain_value(key)] = int(where) if is_code else where
+    return checked
+
+
+def groups(name: str, given: Any) -> list[list[Any]]:
     """Accept a list of lists of categories."""
     listed = list(given) if is_list_like(given) and not isinstance(given, Mapping) else []
     if not listed or not all(map(is_list_like, listed)):
@@ -114,7 +147,7 @@ def groups(name: str, given: Any) -> tuple[tuple[Any, ...], ...]:
             f"{name} must be lists of categories, such as [['a', 'b'], ['c']]. "
             "To set it for one column, use per_column."
         )
-    checked = tuple(values(name, group) for group in listed)
+    checked = [values(name, group) for group in listed]
     if not all(checked):
         raise ValueError(f"{name} holds an empty group; remove it.")
     return checked

@@ -13,11 +13,14 @@ from pandas_chimerge._support import checks
 from pandas_chimerge._support.arrays import Array
 from pandas_chimerge._support.checks import Check, one_of, whole_number
 
-Output: TypeAlias = Literal["interval", "label", "code", "woe"]
-Monotonic: TypeAlias = Literal["increasing", "decreasing", "peak", "valley", "auto"]
+Output: TypeAlias = Literal["interval", "label", "code", "woe", "mean"]
+Monotonic: TypeAlias = Literal["increasing", "decreasing", "peak", "valley", "auto", "unimodal"]
 Ties: TypeAlias = Literal["first", "all"]
 CutAt: TypeAlias = Literal["value", "midpoint"]
 Missing: TypeAlias = Literal["separate", "merge"]
+TargetType: TypeAlias = Literal["auto", "classes", "continuous", "count"]
+Weighting: TypeAlias = Literal["auto", "counts", "sampling"]
+Places: TypeAlias = Mapping[Any, int | str]
 RowValues: TypeAlias = "Hashable | pd.Series[Any] | Array | list[Any]"
 
 
@@ -39,21 +42,41 @@ class ColumnOptions:
         None, checks.non_negative, "Merge neighbours whose chi-square is below this value."
     )
     refine: bool | None = option(
-        None, checks.boolean, "Choose the cuts that best predict unseen rows."
+        None,
+        checks.boolean,
+        "Choose the cuts that best predict unseen rows, rather than merge by the textbook. It is "
+        "on unless max_intervals, confidence or threshold is given.",
     )
     min_frequency: float | None = option(
         None, checks.rows_or_share, "The smallest ordinary bin: rows (int) or a share (float)."
     )
+    min_per_class: int | None = option(
+        None,
+        whole_number(0),
+        "The fewest rows of every class in an ordinary bin. A column with too few has one bin.",
+    )
+    digits: int | None = option(
+        None, whole_number(1, 15), "The most significant digits that a cut may have."
+    )
     monotonic: Monotonic | None = option(
         None, one_of(Monotonic), "The shape that the event rate or the mean must have."
     )
-    special_values: Iterable[Any] | None = option(
-        None, checks.special_values, "Codes such as -999, each kept in a bin of its own."
+    special_values: Iterable[Any] | Mapping[str, Any] | None = option(
+        None,
+        checks.special_values,
+        'Codes such as -999, each kept in a bin of its own. Under a name, as in ``{"no hit": '
+        "[-999, -998]}``, several share one.",
     )
     missing: Missing = option(
         "separate",
         one_of(Missing),
         "Whether missing values have their own bin, or join the one that they differ least from.",
+    )
+    place: Places | None = option(
+        None,
+        checks.places,
+        'Send "Missing", "Unseen" or a special value to an ordinary bin: to a code, or to the bin '
+        'with the "lowest" or "highest" event rate or mean.',
     )
     cuts: Iterable[Any] | None = option(None, checks.values, "Your own edges, kept exactly.")
     groups: Iterable[Iterable[Any]] | None = option(
@@ -82,7 +105,9 @@ class FitOptions(ColumnOptions):
     """The options of a whole fit, apart from those that give a value for each row."""
 
     columns: Hashable | Iterable[Hashable] = option(
-        None, checks.later, "The columns to bin, of any dtype. By default, the numeric ones."
+        None,
+        checks.later,
+        'The columns to bin, of any dtype, or "all". By default, the numeric ones.',
     )
     per_column: Mapping[Any, Mapping[str, Any]] | None = option(
         None,
@@ -93,6 +118,15 @@ class FitOptions(ColumnOptions):
         None,
         checks.one_class,
         "The event class. By default the last, in sorted or categorical order.",
+    )
+    target_type: TargetType = option(
+        "auto", one_of(TargetType), "What the label holds: classes, amounts or numbers of events."
+    )
+    weighting: Weighting = option(
+        "auto",
+        one_of(Weighting),
+        "Whether a weight of 3 is three rows, or weights set only shares and rates. By default "
+        "they are counts if all are whole.",
     )
     n_jobs: int | None = option(None, checks.threads, "Threads. By default, one for each core.")
     progress: bool | Literal["auto"] = option(
@@ -107,3 +141,6 @@ class FrameOptions(FitOptions):
     """All options. Those added here are given as the label is: by name, Series or array."""
 
     weights: RowValues = option(None, checks.later, "The weight of each row.")
+    exposure: RowValues = option(
+        None, checks.later, "What each row's count was observed over, such as years insured."
+    )

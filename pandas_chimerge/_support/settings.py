@@ -5,7 +5,8 @@ from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from pandas_chimerge._support.errors import naming
+from pandas_chimerge._support.checks import MISSING, UNSEEN
+from pandas_chimerge._support.errors import listing, naming
 from pandas_chimerge._support.options import ColumnOptions, FrameOptions
 
 DEFAULT_MAX_INTERVALS = 6
@@ -15,8 +16,8 @@ _CHECKS = {field.name: field.metadata["check"] for field in fields(FrameOptions)
 _COLUMN_OPTIONS = [field.name for field in fields(ColumnOptions)]
 _STOPPING_RULES = {"max_intervals", "confidence", "threshold"}
 _OWN_BINS = {"cuts", "groups"}
-_KEPT_WITH_OWN_BINS = {"special_values", "missing", "min_expected"}
-_ONLY_FOR_A_SEARCH = {"confidence", "threshold", "prebins", "refine"}
+_KEPT_WITH_OWN_BINS = {"special_values", "missing", "place", "min_expected"}
+_ONLY_FOR_A_SEARCH = {"confidence", "threshold", "prebins", "refine", "digits"}
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,22 @@ def resolve(options: FrameOptions) -> Settings:
 def resolve_column(options: Mapping[str, Any]) -> ColumnOptions:
     """Check one column's options, and choose the method and its stopping rule."""
     given = _checked(options)
+    leaves_it_to_us = not given.keys() & (_STOPPING_RULES | _OWN_BINS)
+    given.setdefault("refine", leaves_it_to_us)
     _check_together(given)
-    given.setdefault("refine", False)
-    if not given.keys() & (_STOPPING_RULES | _OWN_BINS):
-        given["max_intervals"] = max(DEFAULT_MAX_INTERVALS, given.get("min_intervals", 1))
-        if not given["refine"]:  # which judges for itself which cuts are noise
-            given["confidence"] = 0.95
-    return ColumnOptions(**given)
+    if leaves_it_to_us and not given["refine"]:
+        given["confidence"] = 0.95
+    if leaves_it_to_us or given["refine"]:
+        given.setdefault("max_intervals", max(DEFAULT_MAX_INTERVALS, given.get("min_intervals", 1)))
+    resolved = ColumnOptions(**given)
+    _check_places(resolved)
+    return resolved
+
+
+def checked_column_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return saved options as they are, once each has passed its own check."""
+    check_names(options, _COLUMN_OPTIONS)
+    return dict(options) | _checked(options)
 
 
 def override(inherited: Mapping[str, Any], own: object) -> dict[str, Any]:
@@ -71,9 +81,24 @@ def override(inherited: Mapping[str, Any], own: object) -> dict[str, Any]:
     kept = set(inherited)
     if _in_force(own) & _OWN_BINS:
         kept &= _KEPT_WITH_OWN_BINS
+    elif _in_force(own) & (_STOPPING_RULES | _ONLY_FOR_A_SEARCH):
+        kept -= _OWN_BINS
     if own.keys() & {"confidence", "threshold"}:
         kept -= {"confidence", "threshold"}
-    return {name: inherited[name] for name in kept} | dict(own)
+    options = {name: inherited[name] for name in kept} | dict(own)
+    if options.get("place") and "place" not in own:
+        special_values = _checked({"special_values": options.get("special_values")})
+        placeable = _placeable(ColumnOptions(**special_values))
+        placeable -= {MISSING} if own.get("missing") == "merge" else set()
+        options["place"] = {key: to for key, to in options["place"].items() if key in placeable}
+    return options
+
+
+def special_bins(options: ColumnOptions) -> list[tuple[str | None, list[Any]]]:
+    """Return the name, if it has one, and the values of each special bin."""
+    if isinstance(options.special_values, Mapping):
+        return list(options.special_values.items())
+    return [(None, [value]) for value in options.special_values or ()]
 
 
 def has_own_bins(options: ColumnOptions) -> bool:
@@ -118,8 +143,28 @@ def _check_together(given: Mapping[str, Any]) -> None:
             f"min_intervals={fewest} bins cannot each hold min_frequency={share} of the rows; "
             "lower one of them."
         )
-    if fewest > MOST_SEARCHED_INTERVALS and names & {"refine", "monotonic", "min_frequency"}:
+    searched = names & {"refine", "monotonic", "min_frequency", "min_per_class"}
+    if fewest > MOST_SEARCHED_INTERVALS and searched:
         raise ValueError(
-            f"With refine, monotonic or min_frequency, min_intervals is at most "
-            f"{MOST_SEARCHED_INTERVALS}; lower it."
+            f"With {' and '.join(sorted(searched))}, min_intervals is at most "
+            f"{MOST_SEARCHED_INTERVALS}; lower it, or give max_intervals and no other limit."
         )
+
+
+def _check_places(options: ColumnOptions) -> None:
+    placeable = _placeable(options) if options.place else set()
+    for key in options.place or ():
+        if key not in placeable:
+            raise ValueError(
+                f"place names {key!r}, which is no special value or name of one; add it to "
+                f"special_values, or choose from {listing(sorted(placeable, key=repr), 8)}."
+            )
+        if key == MISSING and options.missing == "merge":
+            raise ValueError(
+                "place and missing='merge' both say where missing values go; "
+                "use missing='separate' beside place, or take 'Missing' out of place."
+            )
+
+
+def _placeable(options: ColumnOptions) -> set[Any]:
+    return {MISSING, UNSEEN, *(name or values[0] for name, values in special_bins(options))}

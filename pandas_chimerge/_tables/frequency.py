@@ -1,104 +1,116 @@
-"""The frequency table of one column: its distinct values, counted by class."""
+"""The frequency table of one column: its distinct values, each with its sums."""
 
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from pandas_chimerge._columns.scales import Scale, object_array
 from pandas_chimerge._columns.values import Column
-from pandas_chimerge._support.arrays import Array, Floats, row_totals
+from pandas_chimerge._support.arrays import Array, Floats
 from pandas_chimerge._tables.interleave import Run, interleave
-from pandas_chimerge._targets.labels import Target
+from pandas_chimerge._targets.labels import LabelledRows
+from pandas_chimerge._targets.parts import Part, sum_by_code
 
 MOST_CELLS = 500_000_000
 
 
 @dataclass(frozen=True)
 class FrequencyTable:
+    """The distinct values of a column, each with the sums that its target asks for."""
+
     scale: Scale
     values: Array  # rising; categories are objects, in no order
-    counts: Floats  # values x classes
-    missing: Floats  # by class
+    sums: Floats  # a row for each value
+    missing: Floats  # the same sums, of the rows without a value
+    rows: Floats | None = None  # the real rows of each value, if there may be sampling weights
 
     def as_column(self) -> Column:
-        """The distinct values, in the form that a rule bins."""
+        """Return the distinct values, in the form that a rule bins."""
         nowhere = np.zeros(len(self.values), np.bool_)
         if self.scale.kind == "category":
             return Column(self.scale, np.arange(len(self.values)), nowhere, self.values.tolist())
         return Column(self.scale, self.values, nowhere)
 
-    def take(self, rows: Array) -> "FrequencyTable":
-        counts = self.counts.take(rows, axis=0)
-        return FrequencyTable(self.scale, self.values.take(rows), counts, self.missing)
+    def take(self, positions: Array) -> Self:
+        """Return the table of the values at these positions."""
+        values, sums = self.values.take(positions), self.sums.take(positions, axis=0)
+        rows = None if self.rows is None else self.rows.take(positions)
+        return replace(self, values=values, sums=sums, rows=rows)
+
+    def pooled(self, heads: Array) -> Self:
+        """Return the table with each run of values summed under its first, which `heads` gives."""
+        values, sums = self.values.take(heads), np.add.reduceat(self.sums, heads)
+        rows = None if self.rows is None else np.add.reduceat(self.rows, heads)
+        return replace(self, values=values, sums=sums, rows=rows)
 
 
-def count_column(column: Column, target: Target) -> FrequencyTable:
-    if column.scale.kind == "category":
-        # Code -1 counts in the first row.
-        counts = count_codes(
-            np.add(column.values, 1, dtype=np.intp), len(column.categories) + 1, target
+def count_column(column: Column, labelled: LabelledRows) -> FrequencyTable:
+    """Return the frequency table of a column."""
+    parts = labelled.parts
+    if labelled.counts_rows:  # as one more column of sums, which is then set apart
+        parts = [*parts, Part(np.concatenate([np.empty(0, int), *(p.rows for p in parts)]), None)]
+    count = _count_categories if column.scale.kind == "category" else _count_ordered
+    values, sums, missing = count(column, parts)
+    if labelled.counts_rows:
+        return FrequencyTable(
+            column.scale, values, sums[:, :-1].copy(), missing[:-1], sums[:, -1].copy()
         )
-        seen = np.flatnonzero(row_totals(counts[1:]))
-        values = object_array(column.categories)[seen]
-        return FrequencyTable(column.scale, values, counts[1:][seen], counts[0].copy())
+    return FrequencyTable(column.scale, values, sums, missing)
 
-    missing = np.zeros(len(target.rows))
+
+def _count_categories(column: Column, parts: list[Part]) -> tuple[Array, Floats, Floats]:
+    n_codes = len(column.categories) + 1
+    refuse_too_many_cells(n_codes, sum(part.width for part in parts))
+    sums = sum_by_code(np.add(column.values, 1, dtype=np.intp), n_codes, parts)  # missing is -1
+    seen = np.flatnonzero(sums[1:].any(axis=1))
+    return object_array(column.categories)[seen], sums[1:][seen], sums[0].copy()
+
+
+def _count_ordered(column: Column, parts: list[Part]) -> tuple[Array, Floats, Floats]:
     values, any_missing = np.ascontiguousarray(column.values), column.missing.any()
-    runs = []
-    for label, rows in enumerate(target.rows):
-        weights = target.weights[label] if target.weights else None
-        if any_missing:
-            absent = column.missing.take(rows)
-            missing[label] = np.count_nonzero(absent) if weights is None else weights[absent].sum()
-            present = np.flatnonzero(~absent)
-            rows, weights = rows.take(present), None if weights is None else weights.take(present)
-        run, run_count = _count_distinct(values.take(rows), weights)
-        runs.append((run, run_count.reshape(-1, 1)))
-
-    values, counts = _join_runs(runs)
-    return FrequencyTable(column.scale, values, counts, missing)
+    runs, missing = [], [np.empty(0)]
+    for part in parts:
+        absent = column.missing.take(part.rows) if any_missing else None
+        missing.append(np.zeros(part.width) if absent is None else part.where(absent).totals())
+        rows, terms = part if absent is None else part.where(~absent)
+        runs.append(_count_distinct(values.take(rows), terms))
+    return *_join_runs(runs), np.concatenate(missing)
 
 
-def count_codes(codes: Array, n_codes: int, target: Target) -> Floats:
-    counts = empty_table(n_codes, len(target.rows))
-    for label, rows in enumerate(target.rows):
-        weights = target.weights[label] if target.weights else None
-        counts[:, label] = np.bincount(codes.take(rows), weights, n_codes)
-    return counts
+def empty_table(n_values: int, width: int) -> Floats:
+    """Return a table of zeros, unless it would be too large."""
+    refuse_too_many_cells(n_values, width)
+    return np.zeros((n_values, width))
 
 
-def empty_table(n_values: int, n_classes: int) -> Floats:
-    refuse_too_many_cells(n_values, n_classes)
-    return np.zeros((n_values, n_classes))
-
-
-def refuse_too_many_cells(n_values: int, n_classes: int) -> None:
-    if n_values * n_classes > MOST_CELLS:
+def refuse_too_many_cells(n_values: int, width: int) -> None:
+    """Refuse a table past the stated limit, before its memory is taken."""
+    if n_values * width > MOST_CELLS:
         raise ValueError(
-            f"{n_values:,} distinct values by {n_classes:,} classes is past the limit of "
+            f"{n_values:,} distinct values by {width:,} classes or sums is past the limit of "
             f"{MOST_CELLS:,} cells; round the values, or use fewer classes."
         )
 
 
-def _count_distinct(values: Array, weights: Floats | None) -> tuple[Array, Floats]:
-    """The distinct values in rising order, and their counts. May sort `values` in place."""
-    if weights is None:
+def _count_distinct(values: Array, terms: Floats | None) -> Run:
+    """Return the distinct values in rising order, and their sums. May sort `values` in place."""
+    if terms is None:
         values.sort()
     else:
         if _has_few_distinct(values):
             codes, values = pd.factorize(values, size_hint=4_096)
-            weights = cast(Floats, np.bincount(codes, weights))
+            terms = np.array([np.bincount(codes, row) for row in terms], np.float64)
         order = np.argsort(values)
-        values, weights = values.take(order), weights.take(order)
+        values, terms = values.take(order), terms.T.take(order, axis=0)
     is_new = _differs_from_previous(values)
     if is_new.all():
-        return values, np.ones(len(values)) if weights is None else weights
+        return values, np.ones((len(values), 1)) if terms is None else terms
     heads = np.flatnonzero(is_new)
-    if weights is None:
-        return values.take(heads), np.diff(heads, append=len(values)).astype(np.float64)
-    return values.take(heads), np.add.reduceat(weights, heads)
+    if terms is None:
+        return values.take(heads), np.diff(heads, append=len(values)).astype(np.float64)[:, None]
+    return values.take(heads), np.add.reduceat(terms, heads)
 
 
 def _has_few_distinct(values: Array) -> bool:
@@ -118,8 +130,9 @@ def _join_runs(runs: list[Run]) -> Run:
     if not runs:
         return np.empty(0), np.empty((0, 0))
     n_values = sum(len(values) for values, _ in runs)  # at most
-    if n_values * len(runs) > MOST_CELLS:
+    width = sum(sums.shape[1] for _, sums in runs)
+    if n_values * width > MOST_CELLS:
         joined = np.sort(np.concatenate([values for values, _ in runs]))
         n_values = int(np.count_nonzero(_differs_from_previous(joined)))
-        refuse_too_many_cells(n_values, len(runs))
+        refuse_too_many_cells(n_values, width)
     return interleave(runs, n_values)

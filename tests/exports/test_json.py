@@ -54,8 +54,9 @@ def test_everything_but_the_rows_survives_a_file_or_a_pickle(missing, tmp_path):
 
 
 def test_what_is_saved_does_not_grow_with_the_rows():
-    result = noisy(50_000).chimerge.fit("y")
-    assert max(len(pickle.dumps(result)), len(result.to_json())) < 1_500
+    few, many = (noisy(n_rows).chimerge.fit("y", max_intervals=6) for n_rows in (2_000, 50_000))
+    assert len(pickle.dumps(many)) < 1.1 * len(pickle.dumps(few))
+    assert len(many.to_json()) < 1.1 * len(few.to_json())
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=12, unique=True))
@@ -134,7 +135,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 def test_version_1_opens_whole(name):
     path = FIXTURES / name
     loaded = cm.read_json(path) if path.suffix == ".json" else pickle.loads(path.read_bytes())
-    assert json.loads(loaded.to_json()) == json.loads(VERSION_1)
+    for old, name in zip(json.loads(VERSION_1)["columns"], loaded, strict=True):
+        counts = loaded[name].table()[["bad", "good"]].to_numpy().tolist()
+        assert counts == [row for row in old["counts"] if any(row)]
+    assert loaded.summary()["missing_share"].tolist() == [1 / 203, 3 / 203, 3 / 203, 3 / 203]
+    assert dict(loaded.skipped) == {"note": "not in columns"}
     new = pd.DataFrame(
         {
             "amount": [9.9, 10, -999, None],
@@ -156,7 +161,7 @@ def test_version_1_opens_whole(name):
         ("", "truncated"),
         ("[1, 2]", "not in the pandas_chimerge format"),
         ('{"splits": [1]}', "not in the pandas_chimerge format"),
-        (VERSION_1.replace('"version": 1', '"version": 2'), "newer.*upgrade"),
+        (VERSION_1.replace('"version": 1', '"version": 3'), "newer.*upgrade"),
         (VERSION_1.replace("[10.0]", "[10.0, 3.0]"), "'amount'.*not sorted"),
         (VERSION_1.replace("[10.0]", "[10.0, 13.0]"), "'amount'.*a row for each bin"),
         (VERSION_1.replace("[10.0]", "[NaN]"), "NaN is not a JSON number"),

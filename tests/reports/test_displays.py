@@ -42,7 +42,9 @@ def test_the_inline_picture_has_a_bar_for_each_rate():
 
 
 def test_tiny_bins_are_flagged_with_the_remedy(credit):
-    plain, mended = (credit.chimerge.fit("Status", min_frequency=f) for f in (None, 0.05))
+    plain, mended = (
+        credit.chimerge.fit("Status", min_frequency=f, refine=False) for f in (None, 0.05)
+    )
     for pick in (lambda result: result, lambda result: result["Price"]):
         assert "min_frequency=0.05" in text_of(page(pick(plain)))
         assert 'class="flag"' not in pick(mended)._repr_html_()
@@ -56,7 +58,7 @@ def test_a_column_shows_its_bins_and_totals():
         ["[10.0, inf)", "100", "50.0%", "10", "90", "90.0%", "2.197", "1.758"],
         ["Total", "200", "100%", "100", "100", "50.0%", "", "3.516"],
     ]
-    assert "Merging stopped: neighbours reach the threshold." in text_of(shown)
+    assert "Method: refine. Stopped: refine chose the cuts." in text_of(shown)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

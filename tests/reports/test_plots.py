@@ -112,5 +112,5 @@ def test_a_column_with_one_bin_is_drawn(value):
 def test_history_follows_the_direction_that_auto_chose(sign):
     frame = noisy(2_000).round(1).eval(f"x = x * {sign}")
     lower = frame.chimerge.plot_history("x", "y", monotonic="auto").figure.axes[1]
-    cuts = frame.chimerge.fit("y", monotonic="auto")["x"].cuts
+    cuts = frame.chimerge.fit("y", monotonic="auto", refine=False)["x"].cuts
     assert set(map(float, texts(lower.get_yticklabels()))) > set(cuts) != set()

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, chi2_contingency
 from scipy.stats.contingency import association
 
-from pandas_chimerge._reports.statistics import wilson_interval
-from tests.samples import fit_all, mixed, step, with_rows
+from pandas_chimerge._statistics.woe import wilson_interval
+from tests.samples import fit_all, mixed, recounted, step, with_rows
 
 
 def test_woe_and_iv_worked_by_hand():
     frame = with_rows(step(), np.nan, [1] * 5)
     table = frame.chimerge.fit("y")["x"].table()
-    shares = [(10 / 105, 90 / 100), (90 / 105, 10 / 100), (5.5 / 105, 0.5 / 100)]
+    shares = [(10 / 105, 90 / 100), (90 / 105, 10 / 100), (5 / 105 + 0.005, 0.005)]
     assert table["event_rate"].tolist() == [0.1, 0.9, 1]
     assert table["woe"].tolist() == pytest.approx([log(a / b) for a, b in shares])
     assert table["iv"].tolist() == pytest.approx([(a - b) * log(a / b) for a, b in shares])
@@ -42,7 +42,7 @@ def test_tables_hold_every_labelled_row_where_transform_puts_it(seed, missing):
             table[1].to_dict()
             == frame["y"].groupby(labels[name], observed=False).sum()[table.index].to_dict()
         )
-        assert table.equals(result[name].table(frame))
+        assert table.equals(recounted(result[name], frame))
 
 
 def test_table_of_other_rows():
@@ -83,8 +83,8 @@ def test_summary_agrees_with_scipy(credit, label):
     ("options", "reason"),
     [
         ({"max_intervals": 2}, "reached max_intervals"),
-        ({"min_intervals": 3}, "reached min_intervals"),
-        ({}, "neighbours reach the threshold"),
+        ({"min_intervals": 3, "refine": False}, "reached min_intervals"),
+        ({"refine": False}, "neighbours reach the threshold"),
         ({"threshold": 999}, "no cut survived the threshold"),
         ({"max_intervals": 5}, "all limits hold"),
         ({"refine": True}, "refine chose the cuts"),
@@ -99,7 +99,7 @@ def test_psi_worked_by_hand():
     frame = pd.DataFrame({"x": ["a"] * 60 + ["b"] * 30 + ["?"] * 10, "y": [0] * 60 + [1] * 40})
     result = frame.chimerge.fit("y", columns="x", special_values=["?"])
     new = pd.DataFrame({"x": ["a"] * 5 + ["?"] * 2 + [None] * 2 + ["z"]})
-    shares = [(0.5, 0.6), (0.05, 0.305), (0.2, 0.1), (0.25, 0.005), (0.15, 0.005)]
+    shares = [(0.5, 0.6), (0.05, 0.35), (0.2, 0.1), (0.25, 0.05), (0.15, 0.05)]
     assert result.psi(new)["x"] == pytest.approx(sum((a - b) * log(a / b) for a, b in shares))
     assert result.psi(frame)["x"] == 0
 
@@ -123,7 +123,7 @@ def test_other_rows_are_weighted_as_the_fit_was():
     frame = step().assign(w=lambda rows: rows["x"] + 0.5)
     result = frame.chimerge.fit("y", weights="w")
     assert result.psi(frame)["x"] == 0
-    assert result["x"].table(frame).equals(result["x"].table())
+    assert recounted(result["x"], frame).equals(result["x"].table())
 
 
 def test_confidence_limits_equal_scipys():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.samples import codes, fit_all, mixed, noisy, rows_of, step, tables, with_rows
+from tests.samples import codes, fit_all, mixed, noisy, recounted, rows_of, step, tables, with_rows
 
 OUTPUTS = ["interval", "label", "code", "woe"]
 
@@ -44,7 +44,7 @@ def test_each_output_for_ordinary_special_and_missing_values():
     assert out["label"].tolist() == ["[-inf, 10.0)", "[10.0, inf)", "-7", "-9", "Missing"]
     assert out["label"].cat.ordered
     assert out["code"].tolist() == [0, 1, 2, 3, 4]
-    odds = np.array([10 / 90, 90 / 10, 103 / 105, 3 / 1, 0.5 / 4.5])
+    odds = np.array([10 / 90, 90 / 10, 103 / 105, 3 / 1, 0.5 / (4 + 0.5 * 105 / 103)])
     assert out["woe"].tolist() == pytest.approx(np.log(odds / (103 / 105)))
 
 
@@ -97,7 +97,7 @@ def test_any_index_and_any_names_are_kept(index, names):
     assert out.index.equals(frame.index)
     assert out.columns.equals(frame.columns)
     assert result.transform(frame, "code", "_bin").iloc[:, 2].tolist() == [0] * 100 + [1] * 100
-    assert result[x].table(frame).equals(result[x].table())
+    assert recounted(result[x], frame).equals(result[x].table())
 
 
 def test_other_columns_their_order_and_attrs_pass_through(credit):

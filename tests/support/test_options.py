@@ -24,10 +24,13 @@ def test_every_entry_point_shows_every_option_with_its_default(credit):
     assert ChiMergeDiscretizer().get_params().keys() ^ defaults.keys() == {"output", *by_row}
 
 
-def test_the_default_is_six_intervals_at_95_percent(credit):
-    default = credit.chimerge.fit("Status").to_json()
-    assert default == credit.chimerge.fit("Status", max_intervals=6, confidence=0.95).to_json()
-    assert default != credit.chimerge.fit("Status", max_intervals=6).to_json()
+def test_without_a_stopping_rule_the_default_is_refine_and_the_old_one_is_refine_false(credit):
+    def saved(**options):
+        return credit.chimerge.fit("Status", **options).to_json()
+
+    assert saved() == saved(refine=True) == saved(refine=True, max_intervals=6)
+    assert saved(refine=False) == saved(max_intervals=6, confidence=0.95)
+    assert saved(max_intervals=6) == saved(max_intervals=6, refine=False) != saved()
     assert len(credit.chimerge.fit("Status", min_intervals=8).bins["Age"]) == 8
 
 

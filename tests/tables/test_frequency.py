@@ -73,7 +73,7 @@ def test_too_many_cells_are_refused_before_the_memory_is_taken():
     tracemalloc.start()
     try:
         with pytest.raises(ValueError, match=r"'x'.*500,000,000 cells"):
-            frame.chimerge.fit("y")
+            frame.chimerge.fit("y", target_type="classes")
         assert tracemalloc.get_traced_memory()[1] < 200e6
     finally:
         tracemalloc.stop()

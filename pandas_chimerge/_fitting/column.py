@@ -1,0 +1,80 @@
+"""Fit one column from its frequency table: find a rule, count into it, and place the rest."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from pandas_chimerge._fitting.find import find_rule
+from pandas_chimerge._fitting.placing import most_alike_bin, requested_places
+from pandas_chimerge._rules.counting import BinSums, count_table, with_placed
+from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._rules.group_rule import GroupRule
+from pandas_chimerge._rules.rule import Rule
+from pandas_chimerge._search.limits import Limits
+from pandas_chimerge._search.outcome import Method
+from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._support.options import ColumnOptions
+from pandas_chimerge._tables.frequency import FrequencyTable
+from pandas_chimerge._targets.base import Target
+
+
+def fit_column(
+    name: Hashable, table: FrequencyTable, target: Target, options: ColumnOptions
+) -> FittedBins:
+    """Return the fitted bins of one column."""
+    rule, method, stop = find_rule(table, target, options)
+    own_sums = count_table(rule, table)
+    if method is Method.GIVEN:
+        _check_given_bins(_evidence(own_sums, rule, target), len(table.values), target, options)
+
+    if (
+        options.missing == "merge"
+        and table.missing.any()
+        and _evidence(own_sums, rule, target).any()
+    ):
+        bins = _evidence(own_sums, rule, target)
+        limits = Limits.of(bins, target, options)
+        if method is Method.GROUPING:  # which is sorted next, so keeps any shape
+            limits = replace(limits, shapes=(None,))
+        destination = most_alike_bin(bins, target.evidence(table.missing), limits)
+        rule = rule.placing({rule.missing_code: destination})
+
+    if method is Method.GROUPING and target.mean_terms and rule.n_bins > 1:
+        # Only now does the event class matter, so it cannot have settled any tie.
+        assert isinstance(rule, GroupRule)
+        order = np.argsort(target.means(_evidence(own_sums, rule, target)), kind="stable")
+        order = order[::-1] if options.monotonic == "decreasing" else order
+        rule, own_sums[: len(order)] = rule.reordered(order.tolist()), own_sums[order]
+
+    shape = None
+    if options.monotonic:
+        shape = _settled_shape(_evidence(own_sums, rule, target), target, options)
+    if options.place:
+        means = target.means(_evidence(own_sums, rule, target)) if target.mean_terms else None
+        rule = rule.placing(requested_places(rule, options.place, means))
+    counted = BinSums.of(own_sums, rule, target)
+    return FittedBins(name, rule, counted, vars(options), method, stop, shape)
+
+
+def _evidence(own_sums: Floats, rule: Rule, target: Target) -> Floats:
+    """Return the evidence in the ordinary bins, with whatever has been placed in them so far."""
+    return target.evidence(with_placed(own_sums, rule)[: rule.n_bins])
+
+
+def _check_given_bins(bins: Floats, n_values: int, target: Target, options: ColumnOptions) -> None:
+    limits = Limits.of(bins, target, options)
+    rules = limits.rules._replace(min_intervals=min(options.min_intervals, n_values))
+    if broken := replace(limits, rules=rules).broken_by(bins):
+        raise ValueError(
+            f"the given {'groups' if options.cuts is None else 'cuts'} break "
+            f"{broken}={getattr(options, broken)!r}; change them, or leave that option out."
+        )
+
+
+def _settled_shape(bins: Floats, target: Target, options: ColumnOptions) -> str | None:
+    """Return the simplest allowed shape that the bins have. One bin settles no choice of them."""
+    limits = Limits.of(bins, target, options)
+    if len(bins) == 1 and len(limits.shapes) > 1:
+        return None
+    return next(iter(limits.shapes_of(bins)), None)

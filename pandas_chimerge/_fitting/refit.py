@@ -1,0 +1,61 @@
+"""Carry fitted bins over to other rows: count them into each rule, or bin some columns anew."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from pandas_chimerge._columns.selection import positions_of
+from pandas_chimerge._fitting.review import ColumnFit, fit_with_doubts, review
+from pandas_chimerge._rules.counting import BinSums, count_rows
+from pandas_chimerge._rules.fitted import FittedBins
+from pandas_chimerge._support.arrays import Integers
+from pandas_chimerge._support.checks import options_by_column
+from pandas_chimerge._support.errors import listing, naming
+from pandas_chimerge._support.options import ColumnOptions, FitOptions
+from pandas_chimerge._support.settings import override, resolve_column
+from pandas_chimerge._support.threads import map_columns
+from pandas_chimerge._tables.frequency import count_column
+from pandas_chimerge._targets.labels import LabelledRows, check_for_fitting
+
+
+def refit(
+    fitted: Sequence[FittedBins], frame: pd.DataFrame, rows: LabelledRows, per_column: Any
+) -> tuple[list[FittedBins], list[Integers]]:
+    """Return the new bins of each column, and the codes of the frame's rows in them."""
+    by_name = {bins.name: bins for bins in fitted}
+    changed = _changed_options(by_name, {} if per_column is None else per_column)
+    positions = dict(zip(by_name, positions_of(frame, by_name), strict=True))
+    known = FitOptions(pos_label=rows.target.pos_label, target_type=rows.target.target_type)
+    target = check_for_fitting(rows.target, 0, known, list(changed.values()))
+
+    def refit_column(name: Hashable) -> tuple[ColumnFit, Integers]:
+        bins = by_name[name]
+        column = bins.rule.read(frame.iloc[:, positions[name]])
+        if name in changed:
+            table, is_new = count_column(column, rows), "groups" in per_column[name]
+            fit = fit_with_doubts(name, table, target, changed[name], groups_are_new=is_new)
+        else:
+            counted = BinSums.of(count_rows(bins.rule, column, rows.parts), bins.rule, target)
+            fit = ColumnFit(replace(bins, counted=counted, saved_encodings=None), [])
+        return fit, fit.bins.rule.codes(column)
+
+    done = map_columns(refit_column, by_name, len(frame), n_jobs=None)
+    review([done[name][0] for name in changed])
+    return [fit.bins for fit, _ in done.values()], [codes for _, codes in done.values()]
+
+
+def _changed_options(
+    fitted: Mapping[Hashable, FittedBins], per_column: Any
+) -> dict[Hashable, ColumnOptions]:
+    changed = {}
+    for name, own in options_by_column("per_column", per_column).items():
+        if name not in fitted:
+            raise KeyError(
+                f"per_column names {name!r}, which this result does not hold; choose from "
+                f"{listing(list(fitted))}, or fit that column first."
+            )
+        with naming(name):
+            changed[name] = resolve_column(override(fitted[name].options, own))
+    return changed

@@ -1,0 +1,82 @@
+"""Count rows into a rule: those of the fit, other rows, or rows without a label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pandas_chimerge._columns.periods import Periods
+from pandas_chimerge._columns.values import Column
+from pandas_chimerge._rules.rule import Rule
+from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._tables.frequency import FrequencyTable
+from pandas_chimerge._targets.base import Target
+from pandas_chimerge._targets.parts import Part, sum_by_code
+
+
+@dataclass(frozen=True, eq=False)
+class BinSums:
+    """Some labelled rows, counted into a rule."""
+
+    target: Target  # of these rows
+    sums: Floats  # a row for each code
+    placed_sizes: Floats  # for each own code, the size of what was placed in an ordinary bin
+
+    @classmethod
+    def of(cls, own_sums: Floats, rule: Rule, target: Target) -> Self:
+        """Return the sums of a table that has a row for each own code."""
+        placed_sizes = np.zeros(rule.n_codes)
+        placed_sizes[list(rule.placed)] = target.sizes(own_sums[list(rule.placed)])
+        return cls(target, with_placed(own_sums, rule), placed_sizes)
+
+    @property
+    def sizes(self) -> Floats:
+        """The size of each code."""
+        return self.target.sizes(self.sums)
+
+    def ordinary_sizes(self, rule: Rule) -> Floats:
+        """Return the size of each ordinary bin as `min_frequency` sees it, before placing."""
+        sizes = self.sizes[: rule.n_bins]
+        for code, destination in rule.placed.items():
+            if not (code == rule.unseen_code and rule.pool_bin is not None):
+                sizes[destination] -= self.placed_sizes[code]
+        return sizes
+
+    def missing_size(self, rule: Rule) -> float:
+        """Return the size of the missing values, wherever they went."""
+        return float(self.sizes[rule.missing_code] + self.placed_sizes[rule.missing_code])
+
+
+def count_rows(
+    rule: Rule, column: Column, parts: Sequence[Part], periods: Periods | None = None
+) -> Floats:
+    """Return the sums for each own code; with periods, a stack of such tables."""
+    codes = rule.own_codes(column)
+    if periods is None:
+        return sum_by_code(codes, rule.n_codes, parts)
+    n_tables = len(periods.index) + 1  # the last is for rows in no period
+    sums = sum_by_code(periods.codes * rule.n_codes + codes, n_tables * rule.n_codes, parts)
+    return sums.reshape(n_tables, rule.n_codes, -1)[:-1]
+
+
+def count_table(rule: Rule, table: FrequencyTable) -> Floats:
+    """Return the sums of a frequency table for each own code."""
+    sums = np.zeros((rule.n_codes, table.sums.shape[1]))
+    if len(table.values):
+        codes = rule.own_codes(table.as_column())
+        # Sorted values fall in a few long runs, and summing those first is far quicker.
+        heads = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
+        np.add.at(sums, codes[heads], np.add.reduceat(table.sums, heads))
+    sums[rule.missing_code] += table.missing
+    return sums
+
+
+def with_placed(own_sums: Floats, rule: Rule) -> Floats:
+    """Return a table by code, given one by own code."""
+    sums = own_sums.copy()
+    for code, destination in rule.placed.items():
+        sums[destination] += sums[code]
+        sums[code] = 0
+    sums.flags.writeable = False
+    return sums

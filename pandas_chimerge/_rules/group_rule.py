@@ -1,0 +1,115 @@
+"""The rule for categories."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pandas_chimerge._columns.scales import object_array, sorts_of
+from pandas_chimerge._columns.values import Column, Series, read_categories
+from pandas_chimerge._rules import names
+from pandas_chimerge._rules.rule import ALREADY_BINNED, Rule
+from pandas_chimerge._support.arrays import Integers
+from pandas_chimerge._support.checks import MISSING, UNSEEN
+from pandas_chimerge._support.errors import listing, require
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupRule(Rule):
+    """Bin i holds the categories in groups[i]. Any other category has the code of unseen ones.
+
+    Categories that occurred once in the fit may form a pool. They are not named, so they count
+    as unseen too, and that code is usually placed in an ordinary bin.
+    """
+
+    groups: tuple[tuple[Any, ...], ...]
+    pool_share: float = 0.0  # of new rows, the share that should land in the pool; 0 if none
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 <= self.pool_share <= 1, "the pool's share is not from 0 to 1")
+        empty = [at for at, group in enumerate(self.groups) if not group]
+        is_filled = self.groups == ((),) or (self.groups and empty in ([], [self.pool_bin]))
+        require(is_filled, "a group is empty")
+        if len(self._code_of) < sum(map(len, self.members)):
+            times = Counter(category for group in self.members for category in group)
+            repeated = [category for category, count in times.items() if count > 1]
+            raise ValueError(
+                f"one of the categories is repeated: groups and special_values name "
+                f"{listing(repeated)} more than once; keep one of each."
+            )
+        require(not pd.isna(object_array(list(self._code_of))).any(), "a category is null")
+
+    @property
+    def kind(self) -> str:
+        return "category"
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.groups)
+
+    @property
+    def n_codes(self) -> int:
+        return self.unseen_code + 1
+
+    @property
+    def pool_bin(self) -> int | None:
+        return self.placed.get(self.unseen_code) if self.pool_share else None
+
+    @cached_property
+    def names(self) -> list[str]:
+        own = [names.group_name(group, at == self.pool_bin) for at, group in enumerate(self.groups)]
+        own += [name or names.category_name(values[0]) for values, name in self.specials]
+        reserved = [MISSING, UNSEEN]
+        return [*names.distinct(own, reserved), *reserved]
+
+    @cached_property
+    def index(self) -> "pd.Index[Any]":
+        return pd.Index(self.names[: self.n_bins])
+
+    @cached_property
+    def members(self) -> list[tuple[Any, ...]]:
+        """The categories under each own code, up to that of missing values."""
+        return [*self.groups, *(special.values for special in self.specials)]
+
+    def reordered(self, order: Sequence[int]) -> Self:
+        """Return the rule whose bin i is this one's bin order[i]."""
+        placed = {code: order.index(destination) for code, destination in self.placed.items()}
+        return replace(self, groups=tuple(self.groups[at] for at in order), placed=placed)
+
+    def read(self, series: Series) -> Column:
+        column = read_categories(series)
+        present = column.categories
+        if all(category in self._code_of for category in present) or column.missing.all():
+            return column
+        if present in (self.names, self.names[: self.n_bins]) and column.scale.orders:
+            raise TypeError(ALREADY_BINNED)
+        found, fitted = sorts_of(present), self._sorts
+        if fitted and found.isdisjoint(fitted) and "text" in found | fitted:
+            remedy = "check that it is not already binned"
+            if "bytes" in found | fitted:
+                remedy = "pass the same encoding= to the reader, as in pd.read_sas, both times"
+            raise TypeError(
+                f"the groups are of {' and '.join(sorted(fitted))}, but it holds "
+                f"{' and '.join(sorted(found))}; give it the type that it had in the fit, and "
+                f"{remedy}."
+            )
+        return column
+
+    def _codes(self, column: Column, destinations: Integers) -> Integers:
+        code_of, unseen = self._code_of.get, self.unseen_code
+        own = [code_of(category, unseen) for category in column.categories]
+        # A missing value is at position -1.
+        return destinations[np.array([*own, self.missing_code])].take(column.values)
+
+    @cached_property
+    def _code_of(self) -> dict[Any, int]:
+        return {category: code for code, group in enumerate(self.members) for category in group}
+
+    @cached_property
+    def _sorts(self) -> set[str]:
+        return sorts_of(self._code_of)

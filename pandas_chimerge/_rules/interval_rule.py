@@ -1,0 +1,149 @@
+"""The rule for numbers, dates and durations."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from math import ceil, inf, isfinite
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pandas_chimerge._columns import widths
+from pandas_chimerge._columns.scales import LAST_TICK, Scale
+from pandas_chimerge._columns.values import (
+    Column,
+    Series,
+    categories_of,
+    read_column,
+    uncategorized,
+)
+from pandas_chimerge._rules import names
+from pandas_chimerge._rules.lookup import look_up_column
+from pandas_chimerge._rules.rule import ALREADY_BINNED, Rule
+from pandas_chimerge._support.arrays import Integers
+from pandas_chimerge._support.checks import MISSING
+from pandas_chimerge._support.errors import require
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntervalRule(Rule):
+    """Bin i holds cuts[i - 1] <= value < cuts[i]. Cuts and special values are on the scale.
+
+    If the fitted column or the new one is a narrow float, both sides are rounded to that width.
+    """
+
+    scale: Scale
+    cuts: tuple[Any, ...] = ()
+    ends: tuple[Any, Any] = (-inf, inf)  # for `index` alone: pandas has no infinite times
+    compares_doubles: bool = False  # whatever the widths, as bins saved in format 1 do
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            all(map(isfinite, self.cuts)),
+            "cuts must be finite; leave out the ends, which are always open.",
+        )
+        for cuts in (self.cuts, self.cuts_on(self.scale)):
+            require(
+                all(low < high for low, high in pairwise(cuts)),
+                f"the cuts are not sorted and distinct in {self.scale.unit}; give them in rising "
+                "order.",
+            )
+        edges = (self.ends[0], *self.cuts[:1], *self.cuts[-1:], self.ends[1])
+        require(all(low <= high for low, high in pairwise(edges)), "a cut is past an end")
+        values = [value for special in self.specials for value in special.values]
+        require(all(value == value for value in values), "one of the special values is null")
+        require(len(set(values)) == len(values), "one of the special values is repeated")
+
+    @property
+    def kind(self) -> str:
+        return self.scale.kind
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.cuts) + 1
+
+    @cached_property
+    def names(self) -> list[str]:
+        firsts = names.edge_names(self.decode(tuple(values[0] for values, _ in self.specials)))
+        specials = [
+            first.removesuffix(".0") if special.name is None else special.name
+            for special, first in zip(self.specials, firsts, strict=True)
+        ]
+        ordinary = names.interval_names(self.decode(self.cuts))
+        return [*ordinary, *names.distinct(specials, [*ordinary, MISSING]), MISSING]
+
+    @cached_property
+    def index(self) -> "pd.IntervalIndex[Any]":
+        cuts = np.array(self.cuts, self.scale.dtype)
+        if self.kind == "number" and not self.compares_doubles:
+            # pd.cut compares doubles, so an edge must not lie above the float that it stands for.
+            cuts = np.minimum(cuts, widths.stored(cuts, self.scale.unit))
+        edges = self.decode((self.ends[0], *cuts.tolist(), self.ends[1]))
+        return pd.IntervalIndex.from_breaks(edges, closed="left")
+
+    def decode(self, values: tuple[Any, ...]) -> "pd.Index[Any]":
+        """Return values on the scale as the floats, Timestamps or Timedeltas they stand for."""
+        return self.scale.decode(np.array(values, self.scale.dtype))
+
+    @cached_property
+    def needs_exact_integers(self) -> bool:
+        """Whether rounding a huge integer to float64 could carry it over an edge."""
+        specials = (value for special in self.specials for value in special.values)
+        return any(2.0**53 <= abs(edge) < inf for edge in (*self.cuts, *specials))
+
+    def read(self, series: Series) -> Column:
+        if (categories := categories_of(series)) is not None:
+            if isinstance(categories, pd.IntervalIndex) or categories.tolist() == self.names:
+                raise TypeError(ALREADY_BINNED)
+            series = uncategorized(series, categories)
+        column = read_column(series, exact=self.needs_exact_integers)
+        if column.scale.holds == self.scale.holds:
+            return column
+        if column.missing.all():
+            return Column(self.scale, np.zeros(len(series), self.scale.dtype), column.missing)
+        remedy = f'pd.to_{"numeric" if self.kind == "number" else self.kind}(..., errors="coerce")'
+        if column.scale.kind == self.kind:
+            remedy = ".dt.tz_localize"
+        found = "text or categories" if column.scale.kind == "category" else column.scale.holds
+        raise TypeError(
+            f"the bins are for {self.scale.holds}, but it holds {found} ({series.dtype}); "
+            f"convert it with {remedy}."
+        )
+
+    def _codes(self, column: Column, destinations: Integers) -> Integers:
+        cuts = np.array(self.cuts_on(column.scale), column.values.dtype)
+        specials = {value: destinations[code] for value, code in self.specials_on(column.scale)}
+        return look_up_column(
+            column.values, column.missing, cuts, specials, destinations[self.missing_code]
+        )
+
+    def cuts_on(self, scale: Scale) -> tuple[Any, ...]:
+        """Return the lowest value of each bin but the first, for values of this unit or width."""
+        if not scale.is_time:
+            width = widths.narrowest(scale.unit, self.scale.unit)
+            if width == "float64" or self.compares_doubles:
+                return self.cuts
+            return tuple(widths.lowest_reaching(np.array(self.cuts), width).tolist())
+        if scale.unit == self.scale.unit:
+            return self.cuts
+        # Moving the cuts, rather than the values, loses and overflows nothing.
+        ticks = (ceil(scale.ticks_of(cut, self.scale.unit)) for cut in self.cuts)
+        return tuple(max(tick, -LAST_TICK) for tick in ticks if tick <= LAST_TICK)
+
+    def specials_on(self, scale: Scale) -> list[tuple[Any, int]]:
+        """Return each value that is special on this scale, with its own code."""
+        coded = enumerate(self.specials, self.n_bins)
+        found = {value: code for code, special in coded for value in special.values}
+        if scale.is_time:
+            ticks = ((scale.ticks_of(at, self.scale.unit), code) for at, code in found.items())
+            return [(int(at), code) for at, code in ticks if at % 1 == 0 and abs(at) <= LAST_TICK]
+        for value, code in list(found.items()):
+            # float32 stores -999.9 as -999.900024..., which means nothing else in any column.
+            narrow = {scale.unit, self.scale.unit, "float64" if value.is_integer() else "float32"}
+            for width in sorted(narrow - {"float64"}):
+                with np.errstate(over="ignore"):
+                    if isfinite(stored := float(np.dtype(width).type(value))):
+                        found.setdefault(stored, code)
+        return list(found.items())

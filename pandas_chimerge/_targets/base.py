@@ -1,0 +1,226 @@
+"""The interface of a target. The other stages know a label only through it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pandas_chimerge._columns.values import Series
+from pandas_chimerge._statistics.scores import Scoring
+from pandas_chimerge._support.arrays import Floats, Integers, ratio
+from pandas_chimerge._support.options import ColumnOptions, TargetType, Weighting
+from pandas_chimerge._targets.parts import Part
+from pandas_chimerge._targets.weights import Weights
+
+# Figures with a value for each code, by name. Those named like an output are what it gives.
+Encodings: TypeAlias = Mapping[str, Floats]
+
+
+class Observations(NamedTuple):
+    """The label of a frame, and what goes with it, as the user gave them."""
+
+    labels: Series
+    rows: Integers | None  # the positions in the frame of those labels; None if they are all there
+    weights: Floats | None  # for each row of the frame
+    weights_name: Hashable
+    weighting: Weighting
+    exposure: "Series | None" = None  # beside the labels
+
+
+class MeanTerms(NamedTuple):
+    """A row's mean is ``sums[total_column] / (sums @ base_weights) + offset``."""
+
+    total_column: int
+    base_weights: Floats
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Target(ABC):
+    """What bins are fitted against: a label's type, and what is known of it apart from its rows.
+
+    A table has a row for each value or bin, and `sums` are its numbers. Each type of target
+    chooses the columns, and all that is asked of them is that rows can be added.
+    """
+
+    target_type: ClassVar[TargetType]  # the value of that option
+
+    name: Hashable
+    weights: Weights
+    totals: Floats  # the sums over all labelled rows
+
+    # Reading a label
+
+    @classmethod
+    @abstractmethod
+    def read(cls, observations: Observations) -> tuple[Self, list[Part]]:
+        """Return the target, and what each labelled row adds to a table."""
+
+    @classmethod
+    @abstractmethod
+    def joined(cls, chunks: Sequence["Target"]) -> Self:
+        """Return the target of all these chunks together."""
+
+    @abstractmethod
+    def converted(self, sums: Floats, source: "Target") -> Floats:
+        """Return the sums of a chunk in the columns of this, the joined target."""
+
+    @abstractmethod
+    def for_fitting(self, pos_label: Hashable, options: Sequence[ColumnOptions]) -> Self:
+        """Return the target of a fit. Refuse a label that cannot guide one with these options."""
+
+    @abstractmethod
+    def read_other(self, observations: Observations) -> tuple[Self, list[Part]]:
+        """Read the label of other rows, so that their tables compare with those of the fit."""
+
+    def default_exposure(self) -> Hashable:
+        """Return the column that holds the exposure of other rows, if they need one."""
+        return None
+
+    @property
+    def pos_label(self) -> Any:
+        """The event class, if there is one."""
+        return None
+
+    @abstractmethod
+    def as_frame(self, sums: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
+        """Return a table as users see it, and as `fit_table` takes it."""
+
+    # The size and the mean of a row
+
+    @property
+    @abstractmethod
+    def size_weights(self) -> Floats:
+        """The size of a row, in rows of the frame or their weight, is its sums times these."""
+
+    @property
+    @abstractmethod
+    def mean_terms(self) -> MeanTerms | None:
+        """How to get the mean of a row, or None if this label has no mean."""
+
+    def sizes(self, sums: Floats) -> Floats:
+        """Return the size of each row."""
+        return dot(sums, self.size_weights)
+
+    def means(self, sums: Floats) -> Floats:
+        """Return each row's event rate, mean, or count per unit of exposure; NaN if it is empty."""
+        assert self.mean_terms is not None
+        column, base_weights, offset = self.mean_terms
+        return ratio(sums[..., column], dot(sums, base_weights)) + offset
+
+    def means_or_overall(self, sums: Floats) -> Floats:
+        """Return each row's mean, or that of all rows for one that is empty."""
+        means = self.means(sums)
+        return np.where(np.isnan(means), self.means(sums.sum(axis=0)), means)
+
+    def evidence(self, sums: Floats) -> Floats:
+        """Return the sums to judge differences by: under sampling weights, in real rows."""
+        return sums * self.weights.rows_per_weight if self.weights.is_sampling else sums
+
+    @cached_property
+    def share_weights(self) -> Floats:
+        """Like `size_weights`, but they take evidence back to the weight that it came from."""
+        if self.weights.are_even:  # and then they must give the cuts of no weights
+            return self.size_weights
+        return self.size_weights / self.weights.rows_per_weight
+
+    # Searching. These take evidence.
+
+    @abstractmethod
+    def scoring(self, sums: Floats, min_expected: float) -> Scoring:
+        """Return how ChiMerge scores neighbours among these ordinary rows."""
+
+    @abstractmethod
+    def degrees_of_freedom(self, sums: Floats) -> int:
+        """Return those of the score of two neighbours."""
+
+    @abstractmethod
+    def chi_square(self, sums: Floats) -> float:
+        """Return the statistic of a whole table, against the idea that its rows are all alike."""
+
+    @abstractmethod
+    def gains_on_seen_rows(self, slots: Floats) -> Floats:
+        """Return, for each span of slots, how well it fits its own rows as one bin."""
+
+    @abstractmethod
+    def gains_on_unseen_rows(self, slots: Floats) -> Floats:
+        """Return, for each span of slots, how well it will predict new rows as one bin."""
+
+    @abstractmethod
+    def category_order(self, sums: Floats) -> Integers:
+        """Return an order of unordered categories in which those that are alike are neighbours."""
+
+    @abstractmethod
+    def shrunk(self, sums: Floats) -> Floats:
+        """Return the sums to expect of unordered categories in another sample of this size."""
+
+    @abstractmethod
+    def gains_on_expected_rows(self, observed: Floats, expected: Floats) -> Floats:
+        """Return, for each span of slots, how well its observed sums predict the expected."""
+
+    # Encoding and reporting. These take the sums of bins, as they were weighted.
+
+    @abstractmethod
+    def encodings(self, sums: Floats, n_shaped: int = 0) -> Encodings:
+        """Return the encoded values of each code. The first `n_shaped` are under `monotonic`."""
+
+    @abstractmethod
+    def no_such_output(self, output: str) -> str:
+        """Return the message for an output that this target does not encode."""
+
+    @abstractmethod
+    def bin_figures(self, sums: Floats, encodings: Encodings) -> dict[Any, Any]:
+        """Return the columns of a bin table that follow the count and the share."""
+
+    @abstractmethod
+    def column_figures(self, sums: Floats, fitted: Encodings) -> dict[str, Any]:
+        """Return a column's figures in a summary, judging the fitted encodings on these sums.
+
+        For rows other than the fit's own, `fitted` holds only the encodings that are outputs.
+        """
+
+    @abstractmethod
+    def mean_limits(self, sums: Floats) -> tuple[Floats, Floats]:
+        """Return the 95% confidence limits of each row's mean."""
+
+    @property
+    @abstractmethod
+    def wording(self) -> "Wording":
+        """How displays speak of this target."""
+
+    # Saving
+
+    @abstractmethod
+    def saved(self) -> dict[str, Any]:
+        """Return what this type adds to the saved label, as single values and lists of them."""
+
+    @classmethod
+    @abstractmethod
+    def restored(cls, saved: Mapping[str, Any], **common: Any) -> Self:
+        """Return the target that `saved` describes, refusing one that no fit could give."""
+
+    @abstractmethod
+    def check_saved(self, sums: Floats) -> None:
+        """Refuse sums that no rows could give."""
+
+
+class Wording(NamedTuple):
+    """The words that displays use for a target."""
+
+    detail: str  # follows the label's name, in brackets
+    mean: str | None  # such as "event rate"
+    strength: str  # the figure of the summary by which columns are ranked
+    strength_title: str
+    encoding: str | None  # the encoding that a model would be given
+    classes: tuple[Any, ...] = ()  # a name for each column of the table, if they are classes
+    table_title: str | None = None
+
+
+def dot(sums: Floats, weights: Floats) -> Floats:
+    """Return ``sums @ weights``, without the threads that a BLAS would start for it."""
+    result: Floats = np.einsum("...j,j->...", sums, weights)
+    return result

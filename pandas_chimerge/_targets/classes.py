@@ -1,0 +1,279 @@
+"""A label of classes. Its tables have a column for each class, which counts that class's rows."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pandas_chimerge._columns.scales import object_array
+from pandas_chimerge._statistics import gains, ordering, shrinkage, woe
+from pandas_chimerge._statistics.scores import SHARES, Scoring, table_chi_square
+from pandas_chimerge._support.arrays import Floats, Integers, as_counted, row_totals
+from pandas_chimerge._support.errors import listing, require
+from pandas_chimerge._support.options import ColumnOptions
+from pandas_chimerge._targets.base import Encodings, MeanTerms, Observations, Target, Wording
+from pandas_chimerge._targets.class_labels import group_by_class, join_classes
+from pandas_chimerge._targets.parts import Part
+from pandas_chimerge._targets.weights import Weights
+
+_FIGURES = ("count", "share", "event_rate", "woe", "fitted_woe", "iv", "includes")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Classes(Target):
+    """Two or more classes. With two, one is the event, and its rate is the mean."""
+
+    target_type = "classes"
+
+    classes: "pd.Index[Any]"  # those that occur, in order
+    event: int | None = None  # the position of the event class, once a fit of two has chosen it
+
+    @cached_property
+    def values(self) -> tuple[Any, ...]:
+        """The classes as plain values."""
+        return tuple(self.classes.tolist())
+
+    @classmethod
+    def read(cls, observations: Observations) -> tuple[Self, list[Part]]:
+        classes, groups = group_by_class(observations.labels)
+        if observations.rows is not None:
+            groups = [observations.rows[positions] for positions in groups]
+        return cls._of(classes, groups, observations)
+
+    @classmethod
+    def _of(
+        cls, classes: "pd.Index[Any]", groups: list[Integers], observations: Observations
+    ) -> tuple[Self, list[Part]]:
+        given = observations.weights
+        parts = [Part(rows, None if given is None else given.take(rows)[None]) for rows in groups]
+        weights = Weights.of(observations.weights_name, observations.weighting, parts)
+        name, totals = observations.labels.name, weights.moments[:, 1]
+        return cls(name=name, weights=weights, totals=totals, classes=classes), parts
+
+    @classmethod
+    def joined(cls, chunks: Sequence[Any]) -> Self:
+        classes = join_classes([chunk.classes for chunk in chunks])
+        moments = np.zeros((len(classes), 3))
+        for chunk in chunks:
+            moments[_positions(chunk.values, classes.tolist())] += chunk.weights.moments
+        are_whole = all(chunk.weights.are_whole for chunk in chunks)
+        weights = replace(chunks[0].weights, are_whole=are_whole, moments=moments)
+        return cls(name=chunks[0].name, weights=weights, totals=moments[:, 1], classes=classes)
+
+    def converted(self, sums: Floats, source: Any) -> Floats:
+        if source.values == self.values:
+            return sums
+        widened = np.zeros((len(sums), len(self.values)))
+        widened[:, _positions(source.values, self.values)] = sums
+        return widened
+
+    def for_fitting(self, pos_label: Hashable, options: Sequence[ColumnOptions]) -> Self:
+        classes = self.values
+        present = [value for value, total in zip(classes, self.totals, strict=True) if total]
+        if len(present) < 2:
+            raise ValueError(
+                f"the label has only one class, {present[0]!r}; fit on rows of at least two."
+            )
+        n_rows = max(self.weights.n_rows, self.evidence(self.totals).sum())
+        if len(classes) > max(10, n_rows / 2):
+            raise ValueError(
+                f"the label looks like an id or an amount ({len(classes):,} classes: "
+                f"{listing(classes, 3)}); give a label of classes, or one of numbers with "
+                "target_type='continuous'."
+            )
+        for column_options in options:
+            self._check_options(column_options, pos_label)
+        return replace(self, event=self._event_position(pos_label))
+
+    def _check_options(self, options: ColumnOptions, pos_label: Hashable) -> None:
+        if options.monotonic is None:
+            return
+        if len(self.values) > 2:
+            raise ValueError(
+                f"monotonic needs two classes, but the label has {len(self.values)}; leave it "
+                "out, or fit one class against the rest."
+            )
+        has_direction = options.monotonic not in ("auto", "unimodal")
+        if has_direction and pos_label is None and self.values != (0, 1):
+            raise ValueError(
+                f"monotonic={options.monotonic!r} needs to know which class is the event; "
+                f"set pos_label to one of {listing(self.values)}."
+            )
+
+    def _event_position(self, pos_label: Hashable) -> int | None:
+        classes = self.values
+        if pos_label is None:
+            return 1 if len(classes) == 2 else None
+        if pos_label is pd.NA or pos_label not in classes:
+            raise ValueError(
+                f"pos_label={pos_label!r} is not a class of the label; "
+                f"choose from {listing(classes)}."
+            )
+        if len(classes) > 2:
+            raise ValueError(
+                f"pos_label needs two classes, but the label has {len(classes)}; leave it "
+                f"out, or fit one class against the rest: label=(labels == {pos_label!r})."
+            )
+        return classes.index(pos_label)
+
+    @property
+    def pos_label(self) -> Any:
+        return None if self.event is None else self.values[self.event]
+
+    def read_other(self, observations: Observations) -> tuple[Self, list[Part]]:
+        found, parts = self.read(observations)
+        if unknown := [value for value in found.values if value not in self.values]:
+            raise ValueError(
+                f"the label has classes that the fit lacked: {listing(unknown)}. "
+                f"Leave out those rows, or map them to {listing(self.values)}."
+            )
+        rows = dict(zip(found.values, (part.rows for part in parts), strict=True))
+        groups = [rows.get(value, np.empty(0, np.intp)) for value in self.values]
+        target, parts = self._of(self.classes, groups, observations)
+        return replace(target, event=self.event), parts
+
+    def as_frame(self, sums: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
+        return pd.DataFrame(as_counted(sums), index, self.classes.set_names([self.name]))
+
+    @cached_property
+    def size_weights(self) -> Floats:
+        return np.ones(len(self.classes))
+
+    @cached_property
+    def mean_terms(self) -> MeanTerms | None:
+        return None if self.event is None else MeanTerms(self.event, self.size_weights)
+
+    def sizes(self, sums: Floats) -> Floats:
+        return row_totals(sums)
+
+    def evidence(self, sums: Floats) -> Floats:
+        evidence = super().evidence(sums)
+        # With one weight for each class the evidence is the plain rows, but for float error.
+        return np.rint(evidence) if self.weights.is_sampling and self.weights.are_even else evidence
+
+    def scoring(self, sums: Floats, min_expected: float) -> Scoring:
+        weights = self.weights
+        is_whole = weights.are_even if weights.is_sampling else weights.are_whole
+        return Scoring.of(SHARES, min_expected=min_expected, is_exact=is_whole)
+
+    def degrees_of_freedom(self, sums: Floats) -> int:
+        return sum(bool(column.max(initial=0) > 0) for column in sums.T) - 1
+
+    def chi_square(self, sums: Floats) -> float:
+        return table_chi_square(sums)
+
+    def gains_on_seen_rows(self, slots: Floats) -> Floats:
+        return gains.gains_on_seen_rows(ordering.without_class_names(slots))
+
+    def gains_on_unseen_rows(self, slots: Floats) -> Floats:
+        return gains.gains_on_unseen_rows(ordering.without_class_names(slots))
+
+    def category_order(self, sums: Floats) -> Integers:
+        return ordering.order_by_profile(sums)
+
+    def shrunk(self, sums: Floats) -> Floats:
+        return shrinkage.shrunk_counts(sums)
+
+    def gains_on_expected_rows(self, observed: Floats, expected: Floats) -> Floats:
+        return shrinkage.gains_of_counts(observed, expected)
+
+    def encodings(self, sums: Floats, n_shaped: int = 0) -> Encodings:
+        if self.event is None:
+            return {}
+        events, others = self._sides(self.evidence(sums))
+        values = woe.log_ratios(events, others)
+        if n_shaped:
+            shaped = slice(n_shaped)
+            values[shaped] = woe.in_order_of_rates(values[shaped], events[shaped], others[shaped])
+        iv = woe.divergences(events, others, values)
+        return {"woe": values, "iv": iv, "mean": self.means_or_overall(sums)}
+
+    def no_such_output(self, output: str) -> str:
+        return (
+            f"output={output!r} needs two classes, but the label has {len(self.values)}; "
+            "use output='code', or fit one class against the rest."
+        )
+
+    def bin_figures(self, sums: Floats, encodings: Encodings) -> dict[Any, Any]:
+        figures = dict(zip(self._headers(), as_counted(sums).T, strict=True))
+        if self.event is not None:
+            figures["event_rate"] = self.means(sums)
+            figures |= {"woe": encodings["woe"], "iv": encodings["iv"]}
+        return figures
+
+    def column_figures(self, sums: Floats, fitted: Encodings) -> dict[str, Any]:
+        freedom = min(np.count_nonzero(sums.any(axis=axis)) for axis in (0, 1)) - 1
+        figures = {
+            "chi2": table_chi_square(self.evidence(sums)),
+            "cramers_v": float(np.sqrt(table_chi_square(sums) / (sums.sum() * max(freedom, 1)))),
+        }
+        if self.event is None:
+            return figures
+        events, others = self._sides(sums)
+        gini, ks = woe.gini_and_ks(events, others, fitted["woe"])
+        terms = fitted["iv"] if "iv" in fitted else woe.divergences(events, others, fitted["woe"])
+        return figures | {"iv": terms.sum(), "gini": gini, "ks": ks, "event": self.pos_label}
+
+    def mean_limits(self, sums: Floats) -> tuple[Floats, Floats]:
+        assert self.event is not None
+        events, others = self._sides(self.evidence(sums))
+        # The limits are found on the evidence, and their odds then carried back to the weights.
+        event_scale, other_scale = self._sides(self.weights.rows_per_weight)
+        low, high = (
+            rate * other_scale / (rate * other_scale + (1 - rate) * event_scale)
+            for rate in woe.wilson_interval(events, events + others)
+        )
+        return low, high
+
+    @cached_property
+    def wording(self) -> Wording:
+        if self.event is None:
+            detail = f"{len(self.values):,} classes"
+            return Wording(detail, None, "cramers_v", "Cramér's V", None, self.values)
+        detail, title = f"event: {self.pos_label!r}", f"event: {self.pos_label}"
+        return Wording(detail, "event rate", "iv", "IV", "woe", self.values, title)
+
+    def saved(self) -> dict[str, Any]:
+        return {"classes": list(self.values), "event": self.pos_label}
+
+    @classmethod
+    def restored(cls, saved: Mapping[str, Any], **common: Any) -> Self:
+        classes, event = saved["classes"], saved["event"]
+        require(isinstance(classes, list) and len(classes) >= 2, "there are under two classes")
+        require(not any(map(pd.isna, classes)), "one of the classes is null")
+        require(len(set(classes)) == len(classes), "one of the classes is repeated")
+        require(event in classes if len(classes) == 2 else event is None, "the event is no class")
+        shapes = (len(common["totals"]), len(common["weights"].moments))
+        require(shapes == (len(classes),) * 2, "totals and moments need an entry for each class")
+        require(np.count_nonzero(common["totals"] > 0) > 1, "under two classes have rows")
+        position = None if event is None else classes.index(event)
+        return cls(
+            classes=pd.Index(object_array(classes)).infer_objects(), event=position, **common
+        )
+
+    def check_saved(self, sums: Floats) -> None:
+        require((sums >= 0).all(), "a count is negative")
+        require(np.allclose(sums.sum(axis=0), self.totals, 1e-9, 0), "its counts miss the totals")
+
+    def _sides(self, by_class: Floats) -> tuple[Floats, Floats]:
+        """Return the events and the non-events."""
+        assert self.event is not None
+        return by_class[..., self.event], by_class[..., 1 - self.event]
+
+    def _headers(self) -> list[Any]:
+        """Return the classes themselves, but mark any that is named like a figure."""
+        headers: list[Any] = []
+        for value in self.values:
+            header = value
+            while header in _FIGURES or (header is not value and header in self.values):
+                header = f"{header} (class)"
+            headers.append(header)
+        return headers
+
+
+def _positions(values: Sequence[Any], among: Sequence[Any]) -> Integers:
+    position = {value: at for at, value in enumerate(among)}
+    return np.array([position[value] for value in values], np.intp)
