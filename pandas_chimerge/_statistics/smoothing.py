@@ -41,17 +41,20 @@ class _Slots(NamedTuple):
 
 def smoothed(sample: Sample) -> Estimate:
     """Return the rates to expect in another sample, and the evidence that they differ at all."""
+    slots = _weighted(sample)
+    drift, jumps = _drifting(slots), _jumping(slots, sample.prior_base)
+    log_sum = np.logaddexp(drift.log_evidence, jumps.log_evidence)
+    chance_of_jumps = exp(jumps.log_evidence - log_sum)
+    return Estimate(drift.rates + chance_of_jumps * (jumps.rates - drift.rates), log_sum - log(2))
+
+
+def _weighted(sample: Sample) -> _Slots:
     weights = sample.weights * min(1.0, _MOST_BASE / sample.bases.sum())
     bases, totals, rows = sample.bases * weights, sample.totals * weights, sample.rows
     overall = totals.sum(axis=1, keepdims=True) / bases.sum()
     # Distance is measured in rows, not in values, so any increasing rescaling gives the same bins.
     gaps = np.maximum((rows[:-1] + rows[1:]) / (2 * rows.sum()), 1e-6)
-    slots = _Slots(sample.kind, bases, totals, overall, len(totals) - (sample.kind == SHARES), gaps)
-
-    drift, jumps = _drifting(slots), _jumping(slots, sample.prior_base)
-    log_sum = np.logaddexp(drift.log_evidence, jumps.log_evidence)
-    chance_of_jumps = exp(jumps.log_evidence - log_sum)
-    return Estimate(drift.rates + chance_of_jumps * (jumps.rates - drift.rates), log_sum - log(2))
+    return _Slots(sample.kind, bases, totals, overall, len(totals) - (sample.kind == SHARES), gaps)
 
 
 def _drifting(slots: _Slots) -> Estimate:
