@@ -1,74 +1,133 @@
-"""Estimate the true shares or means of unordered categories, with their own noise taken out.
+"""Estimate what each category would hold in another sample, with the noise of its rows taken out.
 
-The true values have a prior at the overall one. Its strength is unknown, so the estimates under
-many strengths, and under no differences at all, are averaged by their evidence.
+This file says how noisy class shares and means are. `credibility` does the rest, alike for both.
 """
 
 import numpy as np
 
-from pandas_chimerge._statistics.scores import BASE, SQUARES, TOTAL
-from pandas_chimerge._statistics.spans import span_sums
+from pandas_chimerge._statistics.credibility import posterior_totals
+from pandas_chimerge._statistics.scores import BASE, RATES, ROWS, SQUARES, TOTAL
 from pandas_chimerge._support.arrays import Floats, row_totals
 
-_PRIOR_ROWS = np.geomspace(0.5, 1e5, 24)
-_COST_OF_A_GROUP = 0.5  # in log-likelihood
+_MOST_ROWS = 1e9  # past this no noise is left to take out, and likelihoods would lose their digits
+_HUGE = 5.0  # standard deviations: one value counts for no more
+_TINY = 1e-300
 
 
 def shrunk_counts(counts: Floats) -> Floats:
-    """Return the counts by class to expect of each category, under a Dirichlet prior."""
-    from scipy.special import gammaln
-
-    sizes, base = row_totals(counts), counts.sum(axis=0) / counts.sum()
-    seen, rates = counts[:, base > 0], base[base > 0]
-    evidence = [
-        (gammaln(rows) - gammaln(rows + sizes)).sum()
-        + (gammaln(rows * rates + seen) - gammaln(rows * rates) - seen * np.log(rates)).sum()
-        for rows in _PRIOR_ROWS
-    ]
-    trust = _trust(np.array(evidence), sizes)[:, None]
-    return trust * counts + (1 - trust) * np.outer(sizes, base)
+    """Return the counts of each class to expect from as many new rows of each category."""
+    model = _Shares(counts)
+    return posterior_totals(model, model.bases)
 
 
-def shrunk_means(sums: Floats) -> Floats:
-    """Return the sums to expect of each category, under a normal prior."""
-    bases, (mean, variance) = sums[:, BASE], _mean_and_variance(sums)
-    squared_z = (sums[:, TOTAL] - mean * bases) ** 2 / (bases * variance)
-    trusts = (bases / (bases + rows) for rows in _PRIOR_ROWS)
-    trust = _trust(
-        np.array([(np.log1p(-own) + own * squared_z).sum() / 2 for own in trusts]), bases
-    )
+def shrunk_means(sums: Floats, kind: int) -> Floats:
+    """Return a table of MEANS or RATES with the TOTAL to expect from as much new BASE."""
+    bases, rows, within, gaps = _moments(sums, kind)
+    between = bases * gaps**2
+    squares = within.sum() + between.sum()
+    if squares < _TINY:
+        return sums
+    variance, noise = squares / rows.sum(), noise_of_a_row(sums, kind)
+
+    # The table keeps no single values, but a huge one shows as a spread that noise cannot explain.
+    # It adds about `excess` to the category's `between`, and that is taken off.
+    spread = (within + between / rows) / rows
+    excess = np.maximum(spread - noise - _HUGE**2 * variance / rows, 0)
+    kept = np.maximum(between - excess, 0)
+
+    # The square of a sum is the rows' own squares plus their products in pairs. Only the pairs
+    # show that rows agree. With heavy tails the squares would drown them, so each category is
+    # credited with the usual squares in place of its own.
+    surplus = np.minimum((within + between) / rows - excess - variance, kept)
+
+    unit = np.sqrt(squares / bases.sum())
+    tamed_gaps = np.sign(gaps) * np.sqrt(kept / bases) / unit
+    model = _Means(tamed_gaps, bases * (unit**2 / noise), surplus / noise)
     expected = sums.copy()
-    expected[:, TOTAL] = trust * sums[:, TOTAL] + (1 - trust) * mean * bases
+    expected[:, TOTAL] += bases * (unit * posterior_totals(model, rows)[:, 0] - gaps)
     return expected
 
 
-def gains_of_counts(observed: Floats, expected: Floats) -> Floats:
-    """Return the log-likelihood that each span's observed shares gain on its expected counts."""
-    sizes = span_sums(row_totals(observed)) + 2
-    gains = np.full_like(sizes, -_COST_OF_A_GROUP)
-    for seen, to_come in zip(observed.T, expected.T, strict=True):
-        if seen.any():
-            lift = (span_sums(seen) * observed.sum() / seen.sum() + 2) / sizes
-            gains += span_sums(to_come) * np.log(lift)
-    return gains
+def noise_of_a_row(sums: Floats, kind: int) -> float:
+    """Return the variance within categories, for a unit of BASE. For counts, Poisson's at least."""
+    bases, rows, within, gaps = _moments(sums, kind)
+    variance = (within.sum() + bases @ gaps**2) / rows.sum()
+    # One more row at the label's whole variance stands in where categories have a row each.
+    noise = (within.sum() + variance) / (rows.sum() - len(rows) + 1)
+    poisson = sums[:, TOTAL].sum() / bases.sum() if kind == RATES else 0.0
+    return float(max(noise, poisson, variance / _MOST_ROWS, _TINY))
 
 
-def gains_of_means(observed: Floats, expected: Floats) -> Floats:
-    """Return the log-likelihood that each span's observed mean gains on its expected sums."""
-    mean, variance = _mean_and_variance(observed)
-    bases = span_sums(observed[:, BASE])
-    seen, to_come = (span_sums(sums[:, TOTAL]) - mean * bases for sums in (observed, expected))
-    return seen * (2 * to_come - seen) / np.maximum(2 * bases * variance, 1e-300) - _COST_OF_A_GROUP
+def _moments(sums: Floats, kind: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return each category's base, rows, squares about its mean, and gap to the overall mean."""
+    bases, totals = sums[:, BASE], sums[:, TOTAL]
+    rows = np.maximum(sums[:, ROWS if kind == RATES else BASE], 1)
+    means = totals / bases
+    within = np.maximum(sums[:, SQUARES] - totals * means, 0)
+    return bases, rows, within, means - totals.sum() / bases.sum()
 
 
-def _trust(log_evidence: Floats, sizes: Floats) -> Floats:
-    """Return how far each category's own figures are believed, from 0 to 1."""
-    log_weights = np.append(log_evidence - np.log(len(_PRIOR_ROWS)), 0)
-    weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
-    pairs = zip(weights, _PRIOR_ROWS, strict=False)
-    return np.sum([weight * sizes / (sizes + rows) for weight, rows in pairs], axis=0)
+class _Shares:
+    """Class shares, which have a Dirichlet prior and multinomial noise."""
+
+    weakest = 0.25
+
+    def __init__(self, counts: Floats) -> None:
+        self.totals, self.bases = counts, row_totals(counts)
+        self.scale = min(1.0, _MOST_ROWS / float(self.bases.sum()))
+        self.sizes = self.bases * self.scale
+        self.overall: Floats = np.einsum("ij->j", counts) / self.bases.sum()
+        self.variances = np.maximum(self.overall, _TINY)  # as in Pearson's chi-square
+
+    def possible(self, centres: Floats) -> Floats:
+        centres = np.maximum(centres, self.overall / 10)
+        return centres / row_totals(centres)[:, None]
+
+    def log_likelihoods(self, block: slice, centres: Floats, strengths: Floats) -> Floats:
+        # An empty cell adds nothing, and with many classes most are empty.
+        table, sizes = self.totals[block], self.sizes[block]
+        categories, classes = np.nonzero(table)
+        counts = table[categories, classes] * self.scale
+        if len(centres) == 1:  # then the prior's terms are worked out once for each class
+            shares = centres[0, classes]
+            of_prior = _log_gamma(strengths * np.maximum(centres, _TINY)).take(classes, axis=1)
+        else:
+            shares = centres[categories, classes]
+            of_prior = _log_gamma(strengths * shares)
+        terms = np.empty((len(strengths) + 1, len(counts)))
+        terms[:-1] = _log_gamma(strengths * shares + counts) - of_prior
+        terms[-1] = counts * np.log(shares)
+        logs = np.add.reduceat(terms, categories.searchsorted(np.arange(len(sizes))), axis=1)
+        logs[:-1] -= _log_gamma(strengths + sizes) - _log_gamma(strengths)
+        return logs
 
 
-def _mean_and_variance(sums: Floats) -> tuple[float, float]:
-    base, total, squares = (sums[:, column].sum() for column in (BASE, TOTAL, SQUARES))
-    return total / base, max(squares / base - (total / base) ** 2, 1e-300)
+class _Means:
+    """Means in standard deviations from the overall mean, with a normal prior and normal noise."""
+
+    weakest = 0.01
+
+    def __init__(self, means: Floats, sizes: Floats, surplus: Floats) -> None:
+        self.totals, self.bases, self.sizes = means[:, None], np.ones(len(means)), sizes
+        self.overall, self.variances = np.zeros(1), np.ones(1)
+        self.surplus = surplus  # the part of each squared z-score that is no evidence
+
+    def possible(self, centres: Floats) -> Floats:
+        return centres
+
+    def log_likelihoods(self, block: slice, centres: Floats, strengths: Floats) -> Floats:
+        sizes = self.sizes[block]
+        z_squared = sizes * (self.totals[block] - centres)[:, 0] ** 2 - self.surplus[block]
+        share_of_noise = np.vstack([strengths / (sizes + strengths), np.ones_like(sizes)])
+        logs: Floats = (np.log(share_of_noise) - share_of_noise * z_squared) / 2
+        return logs
+
+
+def _log_gamma(x: Floats) -> Floats:
+    """Return lgamma(x) less a constant, to 1e-7. scipy takes longer to import than a fit takes."""
+    # Stirling's series is poor near 0, so use gamma(x) = gamma(x + 4) / (x (x+1) (x+2) (x+3)).
+    z = x + 4
+    squared = z * z
+    tail = (1 / 12 - (1 / 360 - 1 / 1260 / squared) / squared) / z
+    logs: Floats = (z - 0.5) * np.log(z) - z + tail - np.log(x * (x + 1) * (x + 2) * (x + 3))
+    return logs

@@ -155,6 +155,10 @@ class Target(ABC):
         """Return an order of unordered categories in which those that are alike are neighbours."""
 
     @abstractmethod
+    def category_positions(self, expected: Floats, most: int) -> Floats:
+        """Return places on a line for categories, along which up to `most` groups are runs."""
+
+    @abstractmethod
     def shrunk(self, sums: Floats) -> Floats:
         """Return the sums to expect of unordered categories in another sample of this size."""
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pandas_chimerge._columns.scales import object_array
-from pandas_chimerge._statistics import gains, ordering, shrinkage, woe
+from pandas_chimerge._statistics import clustering, gains, group_gains, ordering, shrinkage, woe
 from pandas_chimerge._statistics.scores import SHARES, Scoring, table_chi_square
 from pandas_chimerge._support.arrays import Floats, Integers, as_counted, row_totals
 from pandas_chimerge._support.errors import listing, require
@@ -174,11 +174,14 @@ class Classes(Target):
     def category_order(self, sums: Floats) -> Integers:
         return ordering.order_by_profile(sums)
 
+    def category_positions(self, expected: Floats, most: int) -> Floats:
+        return clustering.positions_of_counts(expected, most)
+
     def shrunk(self, sums: Floats) -> Floats:
         return shrinkage.shrunk_counts(sums)
 
     def gains_on_expected_rows(self, observed: Floats, expected: Floats) -> Floats:
-        return shrinkage.gains_of_counts(observed, expected)
+        return group_gains.gains_of_counts(observed, expected)
 
     def encodings(self, sums: Floats, n_shaped: int = 0) -> Encodings:
         if self.event is None:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pandas_chimerge._columns.values import Series, kind_of, read_column
-from pandas_chimerge._statistics import gains, shrinkage
+from pandas_chimerge._statistics import gains, group_gains, shrinkage
 from pandas_chimerge._statistics.scores import BASE, SQUARES, TOTAL
 from pandas_chimerge._support.arrays import Floats, Integers, ratio
 from pandas_chimerge._support.options import ColumnOptions
@@ -58,11 +58,14 @@ class MeanTarget(Target):
     def category_order(self, sums: Floats) -> Integers:
         return np.argsort(sums[:, TOTAL] / sums[:, BASE], kind="stable")
 
+    def category_positions(self, expected: Floats, most: int) -> Floats:
+        return expected[:, TOTAL] / expected[:, BASE]
+
     def shrunk(self, sums: Floats) -> Floats:
-        return shrinkage.shrunk_means(sums)
+        return shrinkage.shrunk_means(sums, self.score_kind)
 
     def gains_on_expected_rows(self, observed: Floats, expected: Floats) -> Floats:
-        return shrinkage.gains_of_means(observed, expected)
+        return group_gains.gains_of_means(observed, expected, self.score_kind)
 
     def encodings(self, sums: Floats, n_shaped: int = 0) -> Encodings:
         return {"mean": self.means_or_overall(sums)}

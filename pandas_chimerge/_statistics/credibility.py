@@ -1,0 +1,134 @@
+"""How far to believe what each category's own rows say. This is empirical Bayes.
+
+The categories' true values vary about a centre, by a spread that is not known. A prior of strength
+s counts as s rows at the centre, so a category of n rows keeps n / (n + s) of its distance from
+it. That fraction is its credibility. Many priors are averaged by how well each explains the table.
+Half of the belief starts on the one in which no category differs, and noise leaves that ahead.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from pandas_chimerge._support.arrays import Floats
+
+_N_STRENGTHS = 12
+_SHARES_FAR_OFF = (0.01, 0.1, 0.5)  # of the categories, in a prior with two strengths
+_COST_OF_A_TREND = 2.0  # in log-evidence, for each value: a level and a slope were fitted to it
+_BLOCK_CELLS = 4096  # of the table at a time, as each is worked out under every prior
+
+
+class Model(Protocol):
+    """A table of categories, and the noise in it. Its values are class shares, or one mean."""
+
+    totals: Floats  # categories x values
+    bases: Floats  # a category's observed values are its totals / its base
+    overall: Floats  # the values of all rows together
+    sizes: Floats
+    variances: Floats  # of each value's noise, for a size of 1
+    weakest: float  # the lowest strength worth trying
+
+    def possible(self, centres: Floats) -> Floats:
+        """Return these values, or ones near them that a category could have."""
+
+    def log_likelihoods(self, block: slice, centres: Floats, strengths: Floats) -> Floats:
+        """Return a row for each strength and one for infinity, with a column for each category."""
+
+
+# Gives the centres of a block of categories. Those of all at once would be another whole table.
+_Centres: TypeAlias = Callable[[slice], Floats]
+
+
+def posterior_totals(model: Model, rows: Floats) -> Floats:
+    """Return the totals to expect of each category, given how many `rows` each has.
+
+    Rare categories often differ from common ones, so a centre that moves with size is tried too.
+    """
+    credibility, evidence = _credibility(model, lambda _: model.overall[None])
+    trend = _trend(model, credibility, np.log(rows))
+    chance = 0.0  # that the trend is real
+    if trend is not None:
+        own_credibility, own_evidence = _credibility(model, trend)
+        own_evidence -= _COST_OF_A_TREND * _n_free_values(model)
+        chance = float(np.exp(own_evidence - np.logaddexp(own_evidence, evidence)))
+
+    expected = np.empty(model.totals.shape)
+    for block in _blocks(model):
+        expected[block] = (1 - chance) * _shrunk(model, block, credibility, model.overall)
+        if trend is not None:
+            expected[block] += chance * _shrunk(model, block, own_credibility, trend(block))
+    return expected
+
+
+def _shrunk(model: Model, block: slice, credibility: Floats, centres: Floats) -> Floats:
+    at_centres = model.bases[block, None] * centres
+    return at_centres + credibility[block, None] * (model.totals[block] - at_centres)
+
+
+def _trend(model: Model, credibility: Floats, log_rows: Floats) -> _Centres | None:
+    """Fit a line to the values against log size. Return None if chance would fit as well."""
+    # A value strays from the line by noise and by its own effect. This is 1 / that variance.
+    weights = model.sizes * (1 - credibility) + credibility
+    total = weights.sum()
+    offsets = log_rows - weights @ log_rows / total
+    spread = weights @ offsets**2 + 1e-9 * total  # never 0, though all sizes be equal
+    level = (weights / model.bases) @ model.totals / total
+    slope = (weights * offsets / model.bases) @ model.totals / spread
+    squares = (level - model.overall) ** 2 * total + slope**2 * spread
+    if (squares / model.variances).sum() < 2 * _n_free_values(model):
+        return None
+    return lambda block: model.possible(level + offsets[block, None] * slope)
+
+
+def _n_free_values(model: Model) -> int:
+    return max(int(np.count_nonzero(model.overall)) - 1, 1)  # shares add up to 1
+
+
+def _blocks(model: Model) -> list[slice]:
+    step = max(_BLOCK_CELLS // len(model.overall), 64)
+    return [slice(start, start + step) for start in range(0, len(model.bases), step)]
+
+
+def _credibility(model: Model, centres: _Centres) -> tuple[Floats, float]:
+    """Return each category's credibility, averaged over the priors, and their log-evidence."""
+    priors, log_beliefs = _priors()
+    ratio = max(model.sizes.sum(), 100) / model.weakest
+    strengths = model.weakest * ratio ** (np.arange(_N_STRENGTHS) / (_N_STRENGTHS - 1))[:, None]
+
+    likelihoods = []
+    for block in _blocks(model):
+        logs = model.log_likelihoods(block, centres(block), strengths)
+        best = logs.max(axis=0)
+        likelihood = np.exp(np.maximum(logs - best, -80))  # which a float32 can still hold
+        log_beliefs = log_beliefs + np.log(priors @ likelihood).sum(axis=1) + best.sum()
+        likelihoods.append((block, likelihood.astype(np.float32)))
+    log_evidence = np.logaddexp.reduce(log_beliefs)
+    believed = priors.T * np.exp(log_beliefs - log_evidence)
+
+    credibility = np.empty(len(model.sizes))
+    for block, likelihood in likelihoods:
+        # Bayes' rule gives each category's chance of having each strength.
+        chances = likelihood * (believed @ (1 / (priors @ likelihood)))
+        sizes = model.sizes[block]
+        credibility[block] = (chances[:-1] * sizes / (sizes + strengths)).sum(axis=0)
+    return credibility, log_evidence
+
+
+@cache
+def _priors() -> tuple[Floats, Floats]:
+    """Return the share of categories that each prior gives each strength, and its log belief.
+
+    The last strength is infinite. A prior has one strength, or two: most categories are then
+    alike, and some are far off.
+    """
+    single = np.eye(_N_STRENGTHS + 1)
+    mixed = [
+        (1 - share) * single[firm] + share * single[weak]
+        for weak in range(0, _N_STRENGTHS // 2, 2)
+        for firm in range(_N_STRENGTHS, weak + 1, -2)
+        for share in _SHARES_FAR_OFF
+    ]
+    beliefs = [1 / 4 / _N_STRENGTHS] * _N_STRENGTHS + [1 / 2] + [1 / 4 / len(mixed)] * len(mixed)
+    return np.vstack([single, *mixed]), np.log(beliefs)
