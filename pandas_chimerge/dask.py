@@ -79,7 +79,7 @@ class DaskAccessor:
 
 def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
     options = settings.fit
-    given = [name for name in (options.weights, options.exposure) if name is not None]
+    given: list[Any] = [name for name in (options.weights, options.exposure) if name is not None]
     reserved: Reserved = dict.fromkeys([label, *given])
     positions_of(frame._meta, reserved)
     chosen, skipped = select_columns(frame._meta, options.columns, reserved)

@@ -307,7 +307,7 @@ class ChiMergeResult:
         return to_sql(self._fitted, table, output, dialect)
 
     @overload
-    def __getitem__(self, key: "list[Any] | pd.Index[Any]") -> Self: ...  # type: ignore[overload-overlap]
+    def __getitem__(self, key: "list[Any] | pd.Index[Any]") -> Self: ...
     @overload
     def __getitem__(self, key: Hashable) -> ColumnBinning: ...
     def __getitem__(self, key: Any) -> Self | ColumnBinning:

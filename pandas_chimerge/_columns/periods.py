@@ -13,8 +13,8 @@ from pandas_chimerge._support.arrays import Integers
 class Periods(NamedTuple):
     """The periods that have rows, and the position among them of each row's period."""
 
-    index: "pd.Index[Any]"
-    codes: Integers  # len(index) for a row in no period, as a Grouper leaves one with no time
+    keys: "pd.Index[Any]"
+    codes: Integers  # len(keys) for a row in no period, as a Grouper leaves one with no time
 
 
 def read_periods(frame: pd.DataFrame, by: Any) -> Periods:

@@ -39,7 +39,7 @@ def column_from_1(old: dict[str, Any], label: dict[str, Any]) -> dict[str, Any]:
     merged, missing_code = old["merged_missing"], len(counts) - 1
     if old["kind"] == "category":  # which had no row for unseen values
         counts = np.vstack([counts, np.zeros(counts.shape[1])])
-    entry = old | {
+    entry: dict[str, Any] = old | {
         "special_values": [{"name": None, "values": [v]} for v in list_in(old, "special_values")],
         "placed": [] if merged is None else [{"code": missing_code, "bin": merged["bin"]}],
         "placed_sizes": [] if merged is None else [merged["count"]],

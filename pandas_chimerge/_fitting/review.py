@@ -126,7 +126,7 @@ def _check_specials(specials: Sequence[Any], fitted: Sequence[FittedBins]) -> No
 
 
 def _has_values(bins: FittedBins) -> bool:
-    return bins.counted.missing_size(bins.rule) < bins.counted.sizes.sum()
+    return bins.counted.missing_size(bins.rule) < float(bins.counted.sizes.sum())
 
 
 def _not_held(specials: Sequence[Any], rule: Rule) -> list[Any]:

@@ -41,7 +41,7 @@ def count_periods(
     periods, series = read_periods(frame, by), column_named(frame, bins.name)
     with naming(bins.name):
         tables = count_rows(bins.rule, bins.rule.read(series), rows.parts, periods)
-    return periods.index, [BinSums.of(sums, bins.rule, rows.target) for sums in tables]
+    return periods.keys, [BinSums.of(sums, bins.rule, rows.target) for sums in tables]
 
 
 def bin_table(
@@ -101,7 +101,7 @@ def codes_to_show(bins: FittedBins, *others: BinSums) -> Integers:
 
 def summary(fitted: Sequence[FittedBins], others: Sequence[BinSums] | None = None) -> pd.DataFrame:
     """Return the figures of each column, for the rows of the fit or for other rows."""
-    rows = map(column_figures, fitted, others or [None] * len(fitted))
+    rows = map(column_figures, fitted) if others is None else map(column_figures, fitted, others)
     return pd.DataFrame(rows, index=names_of(fitted))
 
 
@@ -146,7 +146,7 @@ def psi(fitted: Sequence[FittedBins], new: pd.DataFrame, by: Any) -> pd.DataFram
             tables = count_rows(bins.rule, bins.rule.read(new.iloc[:, at]), [part], periods)
         by_period = tables.reshape(-1, bins.rule.n_codes)
         columns.append([stability(bins, with_placed(own, bins.rule), weights) for own in by_period])
-    index = pd.RangeIndex(1) if periods is None else periods.index
+    index = pd.RangeIndex(1) if periods is None else periods.keys
     return pd.DataFrame(np.transpose(columns), index=index, columns=names_of(fitted))
 
 

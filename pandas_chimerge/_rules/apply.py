@@ -86,7 +86,7 @@ def _codes_of(series: Series, bins: FittedBins) -> Integers:
     if not isinstance(rule, GroupRule):
         return rule.codes(column)
     codes = rule.own_codes(column)
-    _warn_of_unseen(bins.name, np.count_nonzero(codes == rule.unseen_code), len(codes), rule)
+    _warn_of_unseen(bins.name, int(np.count_nonzero(codes == rule.unseen_code)), len(codes), rule)
     return rule.destinations.take(codes) if rule.placed else codes
 
 

@@ -55,7 +55,7 @@ def count_rows(
     codes = rule.own_codes(column)
     if periods is None:
         return sum_by_code(codes, rule.n_codes, parts)
-    n_tables = len(periods.index) + 1  # the last is for rows in no period
+    n_tables = len(periods.keys) + 1  # the last is for rows in no period
     sums = sum_by_code(periods.codes * rule.n_codes + codes, n_tables * rule.n_codes, parts)
     return sums.reshape(n_tables, rule.n_codes, -1)[:-1]
 

@@ -20,7 +20,7 @@ def round_down(values: Floats, digits: int, width: str) -> Floats:
 def have_round_cut(values: Floats, digits: int, width: str) -> Mask:
     """Return whether a round number parts each of these rising values from the one before."""
     finite = np.nan_to_num(values[1:])
-    return stored(round_down(finite, digits, width), width) > values[:-1]
+    return np.greater(stored(round_down(finite, digits, width), width), values[:-1])
 
 
 def round_between(cuts: Floats, lower: Floats, upper: Floats, digits: int, width: str) -> Floats:

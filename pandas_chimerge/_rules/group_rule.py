@@ -104,7 +104,8 @@ class GroupRule(Rule):
         code_of, unseen = self._code_of.get, self.unseen_code
         own = [code_of(category, unseen) for category in column.categories]
         # A missing value is at position -1.
-        return destinations[np.array([*own, self.missing_code])].take(column.values)
+        codes: Integers = destinations[np.array([*own, self.missing_code])]
+        return codes.take(column.values)
 
     @cached_property
     def _code_of(self) -> dict[Any, int]:

@@ -21,7 +21,7 @@ from pandas_chimerge._columns.values import (
 from pandas_chimerge._rules import names
 from pandas_chimerge._rules.lookup import look_up_column
 from pandas_chimerge._rules.rule import ALREADY_BINNED, Rule
-from pandas_chimerge._support.arrays import Integers
+from pandas_chimerge._support.arrays import Array, Integers
 from pandas_chimerge._support.checks import MISSING
 from pandas_chimerge._support.errors import require
 
@@ -76,7 +76,7 @@ class IntervalRule(Rule):
 
     @cached_property
     def index(self) -> "pd.IntervalIndex[Any]":
-        cuts = np.array(self.cuts, self.scale.dtype)
+        cuts: Array = np.array(self.cuts, self.scale.dtype)
         if self.kind == "number" and not self.compares_doubles:
             # pd.cut compares doubles, so an edge must not lie above the float that it stands for.
             cuts = np.minimum(cuts, widths.stored(cuts, self.scale.unit))

@@ -18,7 +18,7 @@ def log_ratios(one: Floats, other: Floats) -> Floats:
     if not all(totals):
         return np.full(len(one), np.nan)
     extra_share = ((one == 0) | (other == 0)) * (0.5 / min(totals))
-    return np.log((one / totals[0] + extra_share) / (other / totals[1] + extra_share))
+    return np.log(ratio(one / totals[0] + extra_share, other / totals[1] + extra_share))
 
 
 def divergences(one: Floats, other: Floats, log_ratios: Floats) -> Floats:

@@ -96,7 +96,7 @@ class Counts(MeanTarget):
 
     @cached_property
     def size_weights(self) -> Floats:
-        return np.eye(len(self.totals))[ROWS]
+        return self.picking(ROWS)
 
     @property
     def mean_terms(self) -> MeanTerms:

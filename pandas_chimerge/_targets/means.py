@@ -44,7 +44,13 @@ class MeanTarget(Target):
     @cached_property
     def base_weights(self) -> Floats:
         """Weights that pick the BASE column."""
-        return np.eye(len(self.totals))[BASE]
+        return self.picking(BASE)
+
+    def picking(self, column: int) -> Floats:
+        """Return the weights that pick one column of a table."""
+        weights = np.zeros(len(self.totals))
+        weights[column] = 1
+        return weights
 
     def degrees_of_freedom(self, sums: Floats) -> int:
         return 1

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from pandas_chimerge._columns.values import Series, factorize, kind_of, read_column
-from pandas_chimerge._support.arrays import Floats, is_whole
+from pandas_chimerge._support.arrays import Floats, is_whole, ratio
 from pandas_chimerge._support.errors import naming
 from pandas_chimerge._support.options import Weighting
 from pandas_chimerge._targets.parts import Part
@@ -65,7 +65,7 @@ class Weights:
         _, sums, squares = self.moments.T
         if not self.is_sampling:
             return np.ones(len(sums))
-        return np.divide(sums, squares, out=np.ones(len(sums)), where=squares > 0)
+        return np.nan_to_num(ratio(sums, squares), nan=1.0)
 
     def in_rows(self, sizes: Floats) -> Floats:
         """Return sums of weights as rows of evidence, taking all strata together."""
