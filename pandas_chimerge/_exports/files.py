@@ -1,36 +1,73 @@
-"""Documents as JSON text and files."""
+"""Turn documents into JSON text and back, and save files without harm to those there already."""
 
 import json
 import os
 import shutil
+import stat
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
+_ANYONE_MAY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
 
 def to_text(document: dict[str, Any]) -> str:
+    """Return a document as JSON. It is all ASCII, so it reads the same in any usual encoding."""
     return _indented(document, "") + "\n"
 
 
-def write_whole(path: str | PathLike[str], content: str) -> None:
-    """Write beside the file, then swap, so that a failure leaves the old one as it was."""
-    target = Path(path).expanduser().resolve()
+def write_whole(path: str | PathLike[str], content: str | bytes) -> None:
+    """Save bytes, or text as UTF-8, so that a failure leaves a file that is there as it was.
+
+    The content is written beside the file, and the two are then swapped. Where a swap would change
+    more than the content, as for a pipe or a file with several names, it is written in place.
+    """
+    data = content.encode() if isinstance(content, str) else content
+    target = Path(path).expanduser()
+    if target.exists():
+        # os.access alone would let root overwrite anything.
+        if not (target.stat().st_mode & _ANYONE_MAY_WRITE and os.access(target, os.W_OK)):
+            raise PermissionError(
+                f"Cannot save {target}: it is read-only; make it writable, or choose another path."
+            )
+        if not _can_be_swapped(target):
+            target.write_bytes(data)
+            return
+    _swap_in(target.resolve(), data)
+
+
+def _can_be_swapped(target: Path) -> bool:
+    """Return whether a new file could take this one's place, with its owner and all its names."""
+    old = target.stat()
+    keeps_owner = (
+        os.name != "posix"
+        or os.geteuid() == 0
+        or (old.st_uid == os.geteuid() and old.st_gid in (os.getegid(), *os.getgroups()))
+    )
+    is_plain = target.is_file() and old.st_nlink == 1
+    return is_plain and keeps_owner and os.access(target.resolve().parent, os.W_OK)
+
+
+def _swap_in(target: Path, data: bytes) -> None:
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {target.name}: create the folder {target.parent}.")
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
-        with draft.open("x", encoding="utf-8") as file:
-            file.write(content)
+        with draft.open("xb") as file:
+            if target.exists():  # before the content, which may be private
+                if os.name == "posix":
+                    os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+                shutil.copystat(target, draft)
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
 
 
 def read_document(source: str | PathLike[str] | IO[str] | IO[bytes]) -> Any:
+    """Return the document in a file, in an open handle or in the JSON text itself."""
     content: str | bytes
     if isinstance(source, str) and source.lstrip().startswith("{"):
         content = source
@@ -57,7 +94,7 @@ def _indented(value: Any, margin: str) -> str:
         return "{\n" + ",\n".join(lines) + f"\n{margin}}}"
     if isinstance(value, list) and any(isinstance(part, dict | list) for part in value):
         return "[\n" + ",\n".join(inner + _indented(part, inner) for part in value) + f"\n{margin}]"
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_unsupported)
+    return json.dumps(value, allow_nan=False, default=_unsupported)
 
 
 def _unsupported(value: Any) -> NoReturn:
