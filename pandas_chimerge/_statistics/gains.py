@@ -12,14 +12,16 @@ from pandas_chimerge._statistics.smoothing import smoothed
 from pandas_chimerge._statistics.spans import listed_span_sums, span_bounds, span_sums
 from pandas_chimerge._support.arrays import Floats, row_totals
 
-_COST_OF_A_BIN = 0.03  # in log-likelihood: keeps out cuts that gain next to nothing
+# In log-likelihood. Where rates jump, a bin that gains little only hedges on the place of a jump.
+_COST_OF_A_BIN, _EXTRA_COST_AMONG_JUMPS = 0.03, 0.3
+_COST_OF_ONE_ROW = 6.0  # keeps out slivers: a bin of n rows pays 1 / n**2 of it
 _LEAST_LOG_EVIDENCE = -0.3  # pure noise reaches this in about one column of 25
 
 
 def gains_on_seen_rows(sums: Floats, kind: int = SHARES) -> Floats:
     """Return how well each span's own rates fit its rows."""
     if kind == SHARES:
-        return _log_likelihoods(sums, sums, 1e-12 * sums.sum())  # just enough to avoid log(0)
+        return _fits_of_shares(sums)
     bases = sums[:, BASE]
     excess = span_sums(sums[:, TOTAL] - bases * (sums[:, TOTAL].sum() / bases.sum()))
     gains = excess**2 / np.maximum(span_sums(bases), 1e-300)
@@ -32,11 +34,18 @@ def gains_on_unseen_rows(sums: Floats, kind: int = SHARES) -> Floats:
     sample = sample_of(sums, kind)
     if sample is None:
         return gains
-    rates, log_evidence = smoothed(sample)
-    listed = _expected_log_likelihoods(sample, rates)
+    estimate = smoothed(sample)
+    is_signal = estimate.log_evidence >= _LEAST_LOG_EVIDENCE
+    if is_signal and kind == MEANS and sample.weights.min() < 0.5:
+        # A skewed label spreads most where its mean is high, so full weights hold those means down.
+        estimate = smoothed(sample._replace(weights=np.sqrt(sample.weights)))
+    listed = _expected_log_likelihoods(sample, estimate.rates[:, sample.stand_ins])
+
+    listed -= _COST_OF_ONE_ROW / np.maximum(listed_span_sums(sample.rows), 1.0) ** 2
     largest = np.abs(listed).max()
-    # Where chance explains the slots, a bin costs more than any could gain, so the fewest win.
-    cost = _COST_OF_A_BIN + largest * (1e-8 if log_evidence >= _LEAST_LOG_EVIDENCE else 3.0)
+    cost = _COST_OF_A_BIN + _EXTRA_COST_AMONG_JUMPS * estimate.chance_of_jumps
+    # A cut has to gain more than float error. In noise, it costs more than any cut could gain.
+    cost += largest * (1e-8 if is_signal else 3.0)
     gains[span_bounds(len(sums))] = _in_whole_steps(listed - cost, largest + cost)
     return gains
 
@@ -60,12 +69,11 @@ def _in_whole_steps(gains: Floats, largest: float) -> Floats:
     return np.rint(gains / (largest * 2.0**-32 or 1.0))
 
 
-def _log_likelihoods(observed: Floats, scored: Floats, shrinkage: float) -> Floats:
-    sizes = row_totals(observed)
+def _fits_of_shares(counts: Floats) -> Floats:
+    sizes, shrinkage = row_totals(counts), 1e-12 * counts.sum()  # just enough to avoid log(0)
     shrunk_sizes = span_sums(sizes) + shrinkage
     gains = np.zeros_like(shrunk_sizes)
-    for seen, expected in zip(observed.T, scored.T, strict=True):
-        base_rate = seen.sum() / sizes.sum()
-        lift = (span_sums(seen) / base_rate + shrinkage) / shrunk_sizes
-        gains += span_sums(expected) * np.log(lift)
+    for column in counts.T:
+        seen, overall = span_sums(column), column.sum() / sizes.sum()
+        gains += seen * np.log((seen / overall + shrinkage) / shrunk_sizes)
     return gains

@@ -10,7 +10,7 @@ import numpy as np
 
 from pandas_chimerge._statistics.ordering import without_class_names
 from pandas_chimerge._statistics.scores import BASE, MEANS, RATES, ROWS, SHARES, SQUARES, TOTAL
-from pandas_chimerge._support.arrays import Floats, row_totals
+from pandas_chimerge._support.arrays import Floats, Integers, Mask, row_totals
 
 # A span's rates are drawn to the overall ones as if it had this much more base, at those rates.
 _PRIOR_BASES = {SHARES: 4.0, MEANS: 2.0, RATES: 1.0}
@@ -31,6 +31,8 @@ class Sample(NamedTuple):
     bases: Floats
     totals: Floats  # a row for each class, or else one row, and a column for each slot
     weights: Floats  # below 1 for a slot that is noisier than most
+    # The slot whose true rates each is taken to have: itself, unless an outlier hides its own.
+    stand_ins: Integers | slice = slice(None)
 
     @property
     def overall(self) -> Floats:
@@ -48,57 +50,83 @@ def sample_of(sums: Floats, kind: int) -> Sample | None:
     """Return the sample that these slots hold, or None if their rates cannot differ."""
     if len(sums) < 2:
         return None
-    if kind != SHARES:
-        return _sample_of_amounts(sums, kind)
-    counts = without_class_names(sums)
-    sizes = row_totals(counts)
-    sample = Sample(kind, sizes, sizes, np.ascontiguousarray(counts.T), np.ones(len(sizes)))
-    return sample if len(sample.totals) > 1 else None
+    if kind == SHARES:
+        counts = without_class_names(sums)
+        sizes = row_totals(counts)
+        sample = Sample(kind, sizes, sizes, np.ascontiguousarray(counts.T), np.ones(len(sizes)))
+        return sample if len(sample.totals) > 1 else None
+    amounts = _tamed(sums, sums[:, BASE if kind == MEANS else ROWS])
+    if not amounts.is_usual.any() or np.ptp(amounts.means) <= 1e-12 * np.abs(amounts.means).max():
+        return None
+    return _sample_of_means(amounts) if kind == MEANS else _sample_of_counts(amounts)
 
 
-def _sample_of_amounts(sums: Floats, kind: int) -> Sample | None:
-    bases, rows = sums[:, BASE], sums[:, ROWS if kind == RATES else BASE]
+class _Amounts(NamedTuple):
+    """The slots of a continuous or count label, with outliers tamed."""
+
+    rows: Floats
+    bases: Floats
+    means: Floats
+    overall: float
+    spreads: Floats  # sums of squared deviations
+    is_usual: Mask  # False where the spread is that of an outlier
+    stand_ins: Integers
+
+
+def _tamed(sums: Floats, rows: Floats) -> _Amounts:
+    """Find the slots that hold a huge value, and scale it down.
+
+    It is left large enough to deter a small bin, whose mean it would ruin, but hides nothing.
+    """
+    bases = sums[:, BASE]
     means = sums[:, TOTAL] / bases
-    within = np.maximum(sums[:, SQUARES] - sums[:, TOTAL] * means, 0.0)
-    nearest = _nearest_neighbours(means)
+    neighbours = _nearest_neighbours(means)
+    nearest = means[neighbours]
     # One row shows no spread of its own, so each slot gains a row at its neighbour's mean.
     jumps = bases * (means - nearest) ** 2
+    within = np.maximum(sums[:, SQUARES] - sums[:, TOTAL] * means, 0.0)
     spreads = within + jumps / np.maximum(rows, 1.0)
 
-    # One huge value is all of its slot's spread, and puts the mean just one standard error out.
-    # It is scaled down to a size at which it still deters a small bin, but hides no other effect.
+    # One huge value is nearly all of its slot's spread, so the mean is just one standard error
+    # from the neighbour's. Many high values put it further out, and are believed.
     widest = 2 * _spread_of_the_rest(spreads, sums)
     is_usual = (spreads <= widest) | (jumps * rows >= 4 * spreads)
-    tamed = nearest + (means - nearest) * np.sqrt(widest / np.maximum(spreads, widest + _TINY))
-    means = np.where(is_usual, means, tamed)
-    if not is_usual.any() or np.ptp(means) <= 1e-12 * np.abs(means).max():
-        return None
-    overall = bases @ means / bases.sum()
-
-    if kind == MEANS:
-        variance = (within @ is_usual + bases @ (means - overall) ** 2) / rows.sum()
-        usual_noise = max(spreads @ is_usual / (rows @ is_usual), 1e-9 * variance)
-        # A skewed slot's spread rises with its mean, so the full weight would hold high means down.
-        weights = np.sqrt(usual_noise / np.maximum(spreads / rows, usual_noise))
-        bases, rates = bases * (variance / usual_noise), (means - overall) / np.sqrt(variance)
-    else:
-        # Dispersion is variance over mean. It is taken to be at least Poisson's, which is 1.
-        own = np.where(means > 0, spreads / rows / np.maximum(means, 1e-9 * overall), 0.0)
-        events = bases * means * is_usual
-        unevenness = _unevenness(bases / rows, rows)
-        usual_noise = 1 + max(own @ events / (events.sum() + _TINY) - 1, 0) * unevenness
-        weights = usual_noise / np.maximum(1 + (own - 1) * unevenness, usual_noise)
-        bases, rates = bases * (overall / usual_noise), means / overall
-    return Sample(kind, rows, bases, (bases * rates)[None], weights)
+    kept = np.sqrt(widest / np.maximum(spreads, widest + _TINY))
+    means = np.where(is_usual, means, nearest + kept * (means - nearest))
+    stand_ins = np.where(is_usual, np.arange(len(rows)), neighbours)
+    return _Amounts(rows, bases, means, bases @ means / bases.sum(), spreads, is_usual, stand_ins)
 
 
-def _nearest_neighbours(means: Floats) -> Floats:
-    """Return the nearer of the two means beside each slot, or of the next two at an end."""
-    if len(means) == 2:
-        return means[::-1]
-    padded = np.concatenate([means[2:3], means, means[-3:-2]])
-    before, after = padded[:-2], padded[2:]
-    return np.where(np.abs(before - means) < np.abs(after - means), before, after)
+def _sample_of_means(amounts: _Amounts) -> Sample:
+    """Scale the label to a mean of 0 and a variance of 1, so that its units change nothing."""
+    rows, bases, means, overall, spreads, is_usual, stand_ins = amounts
+    between = bases @ (means - overall) ** 2 / rows.sum()
+    usual_noise = max(spreads @ is_usual / (rows @ is_usual), 1e-9 * between)
+    variance = usual_noise + between
+    # A calm slot between two noisy ones is calm by chance.
+    own = spreads / rows
+    padded = np.concatenate([own[1:2], own, own[-2:-1]])
+    noise = np.maximum(np.maximum(own, usual_noise), np.minimum(padded[:-2], padded[2:]))
+    bases, rates = bases * (variance / usual_noise), (means - overall) / np.sqrt(variance)
+    return Sample(MEANS, rows, bases, (bases * rates)[None], usual_noise / noise, stand_ins)
+
+
+def _sample_of_counts(amounts: _Amounts) -> Sample:
+    """Divide the counts by their dispersion, variance over mean, which is at least Poisson's 1."""
+    rows, bases, means, overall, spreads, is_usual, stand_ins = amounts
+    own = np.where(means > 0, spreads / rows / np.maximum(means, 1e-9 * overall), 0.0)
+    events, unevenness = bases * means * is_usual, _unevenness(bases / rows, rows)
+    usual_noise = 1 + max(own @ events / (events.sum() + _TINY) - 1, 0) * unevenness
+    noise = np.maximum(1 + (own - 1) * unevenness, usual_noise)
+    bases, rates = bases * (overall / usual_noise), means / overall
+    return Sample(RATES, rows, bases, (bases * rates)[None], usual_noise / noise, stand_ins)
+
+
+def _nearest_neighbours(means: Floats) -> Integers:
+    """Return the slot beside each whose mean is nearer. An end has the next two to choose from."""
+    before, after = np.arange(-1, len(means) - 1), np.arange(1, len(means) + 1)
+    before[0], after[-1] = min(2, len(means) - 1), max(len(means) - 3, 0)
+    return np.where(np.abs(means[before] - means) < np.abs(means[after] - means), before, after)
 
 
 def _spread_of_the_rest(spreads: Floats, sums: Floats) -> float:

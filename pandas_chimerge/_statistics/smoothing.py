@@ -26,6 +26,7 @@ class Estimate(NamedTuple):
 
     rates: Floats  # in the shape of the sample's totals
     log_evidence: float  # against the model in which all slots have the overall rates
+    chance_of_jumps: float  # that the rates jump, rather than drift
 
 
 class _Slots(NamedTuple):
@@ -45,7 +46,8 @@ def smoothed(sample: Sample) -> Estimate:
     drift, jumps = _drifting(slots), _jumping(slots, sample.prior_base)
     log_sum = np.logaddexp(drift.log_evidence, jumps.log_evidence)
     chance_of_jumps = exp(jumps.log_evidence - log_sum)
-    return Estimate(drift.rates + chance_of_jumps * (jumps.rates - drift.rates), log_sum - log(2))
+    rates = drift.rates + chance_of_jumps * (jumps.rates - drift.rates)
+    return Estimate(rates, log_sum - log(2), chance_of_jumps)
 
 
 def _weighted(sample: Sample) -> _Slots:
@@ -83,7 +85,7 @@ def _drifting(slots: _Slots) -> Estimate:
     best = log_evidence.max()
     weights = np.exp(log_evidence - best)
     total = weights.sum()
-    return Estimate((rates.T @ weights).T / total, best + log(total / len(weights)))
+    return Estimate((rates.T @ weights).T / total, best + log(total / len(weights)), 0.0)
 
 
 @LightKernel
@@ -125,7 +127,7 @@ def _jumping(slots: _Slots, prior_base: float) -> Estimate:
     # Each slot gathers the spans that cover it: those that have started, less those that ended.
     starts, ends = span_bounds(n_slots)
     changes = [np.bincount(starts, row) - np.bincount(ends, row)[:-1] for row in rates * chances]
-    return Estimate(np.array(changes).cumsum(axis=1), log_total - np.log1p(odds).sum())
+    return Estimate(np.array(changes).cumsum(axis=1), log_total - np.log1p(odds).sum(), 1.0)
 
 
 def _flat_spans(slots: _Slots, prior_base: float) -> tuple[Floats, Floats]:

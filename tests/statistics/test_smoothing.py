@@ -88,7 +88,7 @@ def test_the_jump_model_is_the_mean_of_all_partitions_by_their_exact_evidence(ki
         rates = (totals + prior * overall) / (bases[:, None] + prior)
         estimates.append(rates.repeat(np.diff([*starts, 7]), axis=0).T)
 
-    rates, log_evidence = _jumping(_weighted(sample), prior)
+    rates, log_evidence, _ = _jumping(_weighted(sample), prior)
     assert log_evidence == pytest.approx(log(sum(weights)), abs=0.02)
     assert rates == pytest.approx(np.average(estimates, axis=0, weights=weights), abs=1e-3)
 
