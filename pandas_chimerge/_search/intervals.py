@@ -27,7 +27,7 @@ class Intervals(NamedTuple):
 
     def pooled(self, heads: Integers) -> "Intervals":
         """Return fewer intervals, which begin where those at `heads` (rising, from 0) do."""
-        if len(heads) < self.size // 20:  # numpy is quicker over long runs, and slower over short
+        if 0 < len(heads) < max(self.size // 20, 256):  # numpy is slow only over many short runs
             return Intervals(self.starts.take(heads), np.add.reduceat(self.sums, heads))
         pooled = Intervals(
             np.empty(len(heads), self.starts.dtype), np.zeros((len(heads), self.sums.shape[1]))

@@ -22,13 +22,12 @@ def best_intervals(
     """Return the intervals whose gains have the highest sum, for each shape that can be met."""
     if limits.has_floors:
         gains = np.where(limits.are_large_enough(slots.sums), gains, -np.inf)
-    found, terms = {}, limits.target.mean_terms
+    found, terms, means = {}, limits.target.mean_terms, None
+    if any(limits.shapes) and terms is not None:
+        bases = span_sums(dot(slots.sums, terms.base_weights))
+        means = span_sums(slots.sums[:, terms.total_column]) / np.where(bases > 0, bases, 1)
     for name in limits.shapes:
-        shape = None
-        if name is not None and terms is not None:
-            bases = span_sums(dot(slots.sums, terms.base_weights))
-            means = span_sums(slots.sums[:, terms.total_column]) / np.where(bases > 0, bases, 1)
-            shape = Shape(means, SLOPES[name])
+        shape = None if name is None or means is None else Shape(means, SLOPES[name])
         heads = best_partition(gains, limits.rules.min_intervals, most, shape)
         if heads is not None:
             found[name] = slots.pooled(heads)

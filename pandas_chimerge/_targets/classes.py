@@ -169,7 +169,7 @@ class Classes(Target):
         return gains.gains_on_seen_rows(ordering.without_class_names(slots))
 
     def gains_on_unseen_rows(self, slots: Floats) -> Floats:
-        return gains.gains_on_unseen_rows(ordering.without_class_names(slots))
+        return gains.gains_on_unseen_rows(slots)
 
     def category_order(self, sums: Floats) -> Integers:
         return ordering.order_by_profile(sums)
