@@ -19,7 +19,7 @@ from pandas_chimerge._support.settings import resolve
 from pandas_chimerge._support.signatures import taking
 from pandas_chimerge._support.threads import Progress, map_columns
 from pandas_chimerge._tables.crosstab import from_crosstab, to_crosstab
-from pandas_chimerge._tables.frames import FrameTables, add_as_they_come, count_chunk
+from pandas_chimerge._tables.frames import add_as_they_come, count_chunk, join_short_chunks
 from pandas_chimerge._tables.frequency import count_column
 from pandas_chimerge._targets.labels import (
     check_for_fitting,
@@ -257,18 +257,19 @@ def fit_chunks(call: _FitChunks) -> ChiMergeResult:
     if isinstance(chunks, pd.DataFrame):
         raise TypeError("fit_chunks takes an iterable of frames; for one frame, use fit.")
 
-    def counted() -> Iterator[FrameTables]:
+    def read() -> Iterator[pd.DataFrame]:
         n_chunks = len(chunks) if isinstance(chunks, Sized) else None
         with Progress(settings.progress, " chunks", n_chunks) as bar:
             for chunk in chunks:
-                yield count_chunk(chunk, call.label, settings.fit)
+                yield chunk
                 bar.advance()
 
-    total = add_as_they_come(counted(), settings.fit.target_type)
+    counted = (count_chunk(chunk, call.label, settings.fit) for chunk in join_short_chunks(read()))
+    total = add_as_they_come(counted, settings.fit)
     tables, skipped = total.tables, total.skipped
     target = check_before_fit(total.target, total.n_unlabelled, tables, skipped, settings)
     fits = map_columns(
-        lambda name: fit_with_doubts(name, tables[name], target, settings.of(name)),
+        lambda name: fit_with_doubts(name, total.table(name), target, settings.of(name)),
         tables,
         total.size // len(tables),
         settings.fit.n_jobs,

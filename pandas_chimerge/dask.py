@@ -87,8 +87,9 @@ def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
     needed = [name for name in frame.columns if name in chosen or name in reserved]
     partitions = frame[needed].to_delayed()
     columns = None if options.columns is None else list(chosen)
-    count = partial(count_chunk, label=label, options=replace(options, columns=columns, n_jobs=1))
-    add = partial(add_chunks, target_type=options.target_type)
+    in_a_task = replace(options, columns=columns, n_jobs=1)
+    count = partial(count_chunk, label=label, options=in_a_task)
+    add = partial(add_chunks, options=in_a_task)
 
     shrink: Shrink | None = None
     if any(settings.of(name).prebins for name in chosen):
@@ -129,7 +130,7 @@ def _sketch(
 
 
 def _fine_rules(settings: Settings, sketch: FrameTables) -> dict[Hashable, IntervalRule | None]:
-    return {name: fine_rule(table, settings.of(name)) for name, table in sketch.tables.items()}
+    return {name: fine_rule(sketch.table(name), settings.of(name)) for name in sketch.tables}
 
 
 def _snap(
@@ -143,7 +144,7 @@ def _outline(total: FrameTables) -> tuple[Target, int, list[Hashable], dict[Hash
 
 
 def _table_at(total: FrameTables, position: int) -> FrequencyTable:
-    return list(total.tables.values())[position]
+    return total.table(list(total.tables)[position])
 
 
 def _fit_column(

@@ -6,12 +6,21 @@ from hypothesis import HealthCheck, settings
 
 import pandas_chimerge as cm
 from pandas_chimerge._support import compiler
+from pandas_chimerge._tables import frames
 
 matplotlib.use("Agg")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _short_chunks_stay_apart():
+    """The tests' chunks are tiny. Were they joined, no test would add two tables."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(frames, "_ROWS_WORTH_COUNTING", 0)
+        yield
 
 
 @pytest.fixture(params=["interpreted", "compiled"])

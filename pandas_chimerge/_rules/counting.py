@@ -11,6 +11,7 @@ from pandas_chimerge._columns.values import Column
 from pandas_chimerge._rules.rule import Rule
 from pandas_chimerge._support.arrays import Floats
 from pandas_chimerge._tables.frequency import FrequencyTable
+from pandas_chimerge._tables.pooling import pooled_sums
 from pandas_chimerge._targets.base import Target
 from pandas_chimerge._targets.parts import Part, sum_by_code
 
@@ -67,7 +68,7 @@ def count_table(rule: Rule, table: FrequencyTable) -> Floats:
         codes = rule.own_codes(table.as_column())
         # Sorted values fall in a few long runs, and summing those first is far quicker.
         heads = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
-        np.add.at(sums, codes[heads], np.add.reduceat(table.sums, heads))
+        np.add.at(sums, codes[heads], pooled_sums(table.sums, heads))
     sums[rule.missing_code] += table.missing
     return sums
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pandas_chimerge._support.arrays import Array, Integers, Mask
+from pandas_chimerge._support.threads import map_spans
 
 FEW_CUTS = (
     50  # up to this, a pass for each cut beats a binary search with its unpredictable branches
@@ -21,9 +22,13 @@ def look_up_column(
     """Return the codes of one column, of the type of `code_of_missing`."""
     codes = np.empty(len(values), code_of_missing.dtype)
     few = list(specials.items()) if len(specials) <= FEW_SPECIALS else []
-    for start in range(0, len(codes), _ROWS_IN_CACHE):
-        rows = slice(start, start + _ROWS_IN_CACHE)
-        codes[rows] = look_up(values[rows], missing[rows], cuts, few, code_of_missing)
+
+    def fill(span: slice) -> None:
+        for start in range(span.start, span.stop, _ROWS_IN_CACHE):
+            rows = slice(start, min(start + _ROWS_IN_CACHE, span.stop))
+            codes[rows] = look_up(values[rows], missing[rows], cuts, few, code_of_missing)
+
+    map_spans(fill, len(codes))
     if len(specials) > FEW_SPECIALS:
         found = pd.Index(np.array(list(specials), values.dtype)).get_indexer(pd.Index(values))
         hits = np.flatnonzero((found >= 0) & ~missing)

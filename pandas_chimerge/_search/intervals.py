@@ -4,9 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pandas_chimerge._support.arrays import Floats, Integers, Mask
-from pandas_chimerge._support.compiler import Kernel
-from pandas_chimerge._support.threads import map_spans
+from pandas_chimerge._support.arrays import Floats, Integers
+from pandas_chimerge._tables.pooling import pooled_sums
 
 
 class Intervals(NamedTuple):
@@ -27,28 +26,4 @@ class Intervals(NamedTuple):
 
     def pooled(self, heads: Integers) -> "Intervals":
         """Return fewer intervals, which begin where those at `heads` (rising, from 0) do."""
-        if 0 < len(heads) < max(self.size // 20, 256):  # numpy is slow only over many short runs
-            return Intervals(self.starts.take(heads), np.add.reduceat(self.sums, heads))
-        pooled = Intervals(
-            np.empty(len(heads), self.starts.dtype), np.zeros((len(heads), self.sums.shape[1]))
-        )
-
-        def pool(span: slice) -> None:
-            rows = slice(heads[span.start], heads[span.stop] if span.stop < len(heads) else None)
-            is_head = np.zeros(self.size, np.bool_)
-            is_head[heads[span]] = True
-            pooled.starts[span] = self.starts.take(heads[span])
-            _sum_runs(self.sums[rows], is_head[rows], pooled.sums[span])
-
-        if len(heads):
-            map_spans(pool, len(heads))
-        return pooled
-
-
-@Kernel
-def _sum_runs(sums: Floats, is_head: Mask, pooled: Floats) -> None:
-    run = -1
-    for row in range(len(sums)):
-        run += is_head[row]  # one more at each head, without a branch that would be mispredicted
-        for column in range(sums.shape[1]):
-            pooled[run, column] += sums[row, column]
+        return Intervals(self.starts.take(heads), pooled_sums(self.sums, heads))

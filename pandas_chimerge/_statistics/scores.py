@@ -1,7 +1,5 @@
 """The chi-square of two intervals, rounded so that equal scores are equal floats."""
 
-from functools import partial
-from importlib import import_module
 from math import log1p
 from statistics import NormalDist
 from typing import NamedTuple, Self
@@ -11,7 +9,7 @@ import numpy as np
 from pandas_chimerge._statistics.precision import Pair, add, divide, multiply, product, round_to
 from pandas_chimerge._support.arrays import Floats
 from pandas_chimerge._support.compiler import Kernel, inlined, rarely_called, vectorised
-from pandas_chimerge._support.threads import map_spans, off_main_thread
+from pandas_chimerge._support.threads import import_whole, map_spans
 
 # What a score compares: the shares of classes, the means of an amount, or counts per exposure.
 SHARES, MEANS, RATES = range(3)
@@ -187,5 +185,4 @@ def threshold_at(confidence: float, n_classes: int) -> float:
         return NormalDist().inv_cdf((1 - confidence) / 2) ** 2
     if n_classes == 3:
         return -2 * log1p(-confidence)
-    special = off_main_thread(partial(import_module, "scipy.special"))  # out of Ctrl-C's reach
-    return float(special.chdtri(n_classes - 1, 1 - confidence))
+    return float(import_whole("scipy.special").chdtri(n_classes - 1, 1 - confidence))

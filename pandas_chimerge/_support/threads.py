@@ -12,9 +12,11 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from itertools import pairwise, starmap
 from queue import Empty, SimpleQueue
+from types import ModuleType
 from typing import Any, Self, TypeVar
 
 from pandas_chimerge._support.errors import naming
@@ -108,10 +110,15 @@ def map_parts(job: Callable[[Part], Done], parts: Iterable[Part]) -> list[Done]:
 
 
 def map_spans(job: Callable[[slice], Done], n_rows: int) -> list[Done]:
-    """Return the job's result for each of a few spans of rows, one for each core that it pays."""
-    n_spans = max(min(own_cores(), n_rows // _ROWS_WORTH_A_SPAN), 1)
+    """Return the job's result for each of a few spans, which together cover the rows."""
+    n_spans = n_spans_for(n_rows)
     edges = [n_rows * span // n_spans for span in range(n_spans + 1)]
     return map_parts(job, starmap(slice, pairwise(edges)))
+
+
+def n_spans_for(n_rows: int) -> int:
+    """Return the number of cores that are worth using on one pass over this many rows."""
+    return max(min(own_cores(), n_rows // _ROWS_WORTH_A_SPAN), 1)
 
 
 def own_cores() -> int:
@@ -125,6 +132,12 @@ def off_main_thread(job: Callable[[], Done]) -> Done:
     if threading.current_thread() is threading.main_thread():
         return _run_on_threads([job], own_cores())[0]
     return job()
+
+
+@cache
+def import_whole(name: str) -> ModuleType:
+    """Import a module where Ctrl-C cannot leave it half loaded, and return it."""
+    return off_main_thread(partial(import_module, name))
 
 
 def stop_if_abandoned() -> None:

@@ -8,35 +8,58 @@ import pandas as pd
 from pandas_chimerge._columns.scales import FLOAT_WIDTHS, LAST_TICK, NANOSECONDS, Scale, sorts_of
 from pandas_chimerge._columns.widths import stored
 from pandas_chimerge._support.arrays import Array
-from pandas_chimerge._tables.frequency import FrequencyTable, empty_table
+from pandas_chimerge._tables.cells import empty_table
+from pandas_chimerge._tables.frequency import FrequencyTable
+from pandas_chimerge._tables.interleave import add_rows, interleave
+from pandas_chimerge._tables.sparse import MOST_DENSE_COLUMNS, add_packed, unpacked
 from pandas_chimerge._targets.base import Target
 
 
 def add_tables(
     tables: Sequence[FrequencyTable], sources: Sequence[Target], target: Target
 ) -> FrequencyTable:
-    """Return the table of all chunks. `sources` are their targets, and `target` joins those."""
+    """Return the table of all chunks. `sources` are their targets, and `target` joins those.
+
+    The tables may be packed, and a wide total is.
+    """
     chunks = list(zip(tables, sources, strict=True))
     missing = np.sum([target.converted(t.missing[None], source)[0] for t, source in chunks], axis=0)
 
     # A chunk with no values says nothing of the column's type: readers make it float.
     filled = [chunk for chunk in chunks if len(chunk[0].values)] or chunks[:1]
     scale = _common_scale([table.scale for table, _ in filled])
-    parts = [_values_on(scale, table) for table, _ in filled]
+    values, all_places = _united([_values_on(scale, table) for table, _ in filled], scale)
+    pieces = [(*chunk, places) for chunk, places in zip(filled, all_places, strict=True)]
+
+    if len(missing) > MOST_DENSE_COLUMNS:
+        sparse_pieces = [
+            (table.sums, places, target.converted(np.eye(len(table.missing)), source))
+            for table, source, places in pieces
+        ]
+        sums = add_packed(sparse_pieces, len(values), len(missing))
+    else:
+        sums = empty_table(len(values), len(missing))
+        for table, source, places in pieces:
+            add_rows(target.converted(unpacked(table).sums, source), places, 0, sums)
+
+    rows = None if filled[0][0].rows is None else np.zeros(len(values))
+    for table, _, places in pieces:
+        if rows is not None and table.rows is not None:
+            np.add.at(rows, places, table.rows)
+    return FrequencyTable(scale, values, sums, missing, rows)
+
+
+def _united(parts: list[Array], scale: Scale) -> tuple[Array, list[Array]]:
+    """Return the distinct values of all chunks, and the places of each chunk's among them."""
     if scale.kind == "category":
         _refuse_mixed_reading(parts)
-        rows_in_sum, values = pd.factorize(np.concatenate(parts))
-    else:
-        values, rows_in_sum = np.unique(np.concatenate(parts), return_inverse=True)
-    positions = np.split(rows_in_sum, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
-    sums = empty_table(len(values), len(missing))
-    rows = None if filled[0][0].rows is None else np.zeros(len(values))
-    for (table, source), own in zip(filled, positions, strict=True):
-        for column, added in zip(sums.T, target.converted(table.sums, source).T, strict=True):
-            np.add.at(column, own, added)
-        if rows is not None and table.rows is not None:
-            np.add.at(rows, own, table.rows)
-    return FrequencyTable(scale, values, sums, missing, rows)
+        places, values = pd.factorize(np.concatenate(parts))
+    elif all((part[:-1] < part[1:]).all() for part in parts):
+        return interleave(parts)
+    else:  # a narrower width has made some values of a chunk equal
+        values, places = np.unique(np.concatenate(parts), return_inverse=True)
+    ends = np.cumsum([len(part) for part in parts[:-1]], dtype=int)
+    return values, np.split(places.astype(np.uint32), ends)
 
 
 def _common_scale(scales: list[Scale]) -> Scale:

@@ -10,7 +10,8 @@ from pandas_chimerge._columns.selection import require_frame
 from pandas_chimerge._columns.values import Series, read_column
 from pandas_chimerge._support.errors import naming
 from pandas_chimerge._support.options import TargetType
-from pandas_chimerge._tables.frequency import FrequencyTable, count_column, refuse_too_many_cells
+from pandas_chimerge._tables.cells import refuse_too_many_cells
+from pandas_chimerge._tables.frequency import FrequencyTable, count_column
 from pandas_chimerge._targets.aggregates import read_aggregates
 from pandas_chimerge._targets.base import Target
 from pandas_chimerge._targets.labels import LabelledRows

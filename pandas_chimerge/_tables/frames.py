@@ -1,21 +1,24 @@
 """All the frequency tables of a frame, or of many chunks of one."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
 from pandas_chimerge._columns.selection import select_columns
 from pandas_chimerge._columns.values import read_column
-from pandas_chimerge._support.errors import listing, naming
-from pandas_chimerge._support.options import FrameOptions, TargetType
+from pandas_chimerge._support.errors import listing
+from pandas_chimerge._support.options import FrameOptions
 from pandas_chimerge._support.threads import map_columns
 from pandas_chimerge._tables.addition import add_tables
 from pandas_chimerge._tables.frequency import FrequencyTable, count_column
+from pandas_chimerge._tables.sparse import packed, unpacked
 from pandas_chimerge._targets.base import Target
 from pandas_chimerge._targets.labels import naming_label, read_labels
 from pandas_chimerge._targets.target_types import join_targets
+
+_ROWS_WORTH_COUNTING = 30_000  # at once; with fewer, the fixed cost of each column dominates
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class FrameTables:
 
     target: Target
     n_unlabelled: int
-    tables: dict[Hashable, FrequencyTable]
+    tables: dict[Hashable, FrequencyTable]  # packed; see `table`
     skipped: dict[Hashable, str]
 
     @property
@@ -32,10 +35,37 @@ class FrameTables:
         """The number of rows in all the tables."""
         return sum(len(table.values) for table in self.tables.values())
 
+    def table(self, name: Hashable) -> FrequencyTable:
+        """Return the table of one column, ready to be fitted."""
+        return unpacked(self.tables[name])
+
     def changed(self, change: Callable[[Hashable, FrequencyTable, Target], FrequencyTable]) -> Self:
         """Return the same, with a change made to each table."""
-        tables = {name: change(name, table, self.target) for name, table in self.tables.items()}
+        tables = {name: packed(change(name, self.table(name), self.target)) for name in self.tables}
         return replace(self, tables=tables)
+
+
+def join_short_chunks(chunks: Iterable[Any]) -> Iterator[Any]:
+    """Yield the chunks, with short neighbours of the same columns and dtypes joined into one."""
+    held: list[pd.DataFrame] = []
+    n_held = 0
+    for chunk in chunks:
+        is_short = isinstance(chunk, pd.DataFrame) and len(chunk) < _ROWS_WORTH_COUNTING / 2
+        if held and not (is_short and n_held < _ROWS_WORTH_COUNTING and _are_alike(chunk, held[0])):
+            joined, held, n_held = pd.concat(held, ignore_index=True), [], 0
+            yield joined
+        if is_short:
+            held.append(chunk.copy())  # the reader may fill the same frame again
+            n_held += max(len(chunk), 1)
+        else:
+            yield chunk
+    if held:
+        yield pd.concat(held, ignore_index=True)
+
+
+def _are_alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Return whether two frames can be joined without converting any value."""
+    return one.columns.identical(other.columns) and one.dtypes.tolist() == other.dtypes.tolist()
 
 
 def count_chunk(chunk: pd.DataFrame, label: Hashable, options: FrameOptions) -> FrameTables:
@@ -43,7 +73,7 @@ def count_chunk(chunk: pd.DataFrame, label: Hashable, options: FrameOptions) -> 
     rows, reserved = read_labels(chunk, label, options, is_chunk=True)
     chosen, skipped = select_columns(chunk, options.columns, reserved)
     tables = map_columns(
-        lambda name: count_column(read_column(chosen[name]), rows),
+        lambda name: packed(count_column(read_column(chosen[name]), rows)),
         chosen,
         len(chunk),
         options.n_jobs,
@@ -51,11 +81,11 @@ def count_chunk(chunk: pd.DataFrame, label: Hashable, options: FrameOptions) -> 
     return FrameTables(rows.target, rows.n_unlabelled, tables, skipped)
 
 
-def add_chunks(chunks: list[FrameTables], target_type: TargetType) -> FrameTables:
+def add_chunks(chunks: list[FrameTables], options: FrameOptions) -> FrameTables:
     """Return the tables of all these chunks together."""
     sources = [chunk.target for chunk in chunks]
     with naming_label(sources[0].name):
-        target = join_targets(sources, target_type)
+        target = join_targets(sources, options.target_type)
     # A column that is text in any chunk would be text in the whole.
     skipped = {name: why for chunk in chunks for name, why in chunk.skipped.items()}
     names = dict.fromkeys(name for chunk in chunks for name in chunk.tables if name not in skipped)
@@ -64,14 +94,16 @@ def add_chunks(chunks: list[FrameTables], target_type: TargetType) -> FrameTable
             f"Column {listing(absent)} is in some chunks but not in others; give every chunk the "
             "same columns, or name those to bin in columns."
         )
-    tables = {}
-    for name in names:
-        with naming(name):
-            tables[name] = add_tables([chunk.tables[name] for chunk in chunks], sources, target)
+    tables = map_columns(
+        lambda name: add_tables([chunk.tables[name] for chunk in chunks], sources, target),
+        names,
+        sum(chunk.size for chunk in chunks) // max(len(names), 1),
+        options.n_jobs,
+    )
     return FrameTables(target, sum(chunk.n_unlabelled for chunk in chunks), tables, skipped)
 
 
-def add_as_they_come(chunks: Iterable[FrameTables], target_type: TargetType) -> FrameTables:
+def add_as_they_come(chunks: Iterable[FrameTables], options: FrameOptions) -> FrameTables:
     """Add chunks in about twice the total's memory, in O(n log n) even if every value is new."""
     held: list[FrameTables] = []
     waiting = 0
@@ -79,7 +111,7 @@ def add_as_they_come(chunks: Iterable[FrameTables], target_type: TargetType) -> 
         waiting += chunk.size if held else 0
         held.append(chunk)
         if len(held) > 1 and waiting >= held[0].size:
-            held, waiting = [add_chunks(held, target_type)], 0
+            held, waiting = [add_chunks(held, options)], 0
     if not held:
         raise ValueError("There are no chunks to fit; a reader can be used only once.")
-    return held[0] if len(held) == 1 else add_chunks(held, target_type)
+    return held[0] if len(held) == 1 else add_chunks(held, options)

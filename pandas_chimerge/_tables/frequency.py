@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from pandas_chimerge._columns.scales import Scale, object_array
 from pandas_chimerge._columns.values import Column
 from pandas_chimerge._support.arrays import Array, Floats
-from pandas_chimerge._tables.interleave import Run, interleave
+from pandas_chimerge._tables.cells import refuse_too_many_cells
+from pandas_chimerge._tables.interleave import add_runs
+from pandas_chimerge._tables.pooling import pooled_sums
+from pandas_chimerge._tables.runs import sorted_runs
 from pandas_chimerge._targets.labels import LabelledRows
 from pandas_chimerge._targets.parts import Part, sum_by_code
-
-MOST_CELLS = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -41,98 +41,42 @@ class FrequencyTable:
 
     def pooled(self, heads: Array) -> Self:
         """Return the table with each run of values summed under its first, which `heads` gives."""
-        values, sums = self.values.take(heads), np.add.reduceat(self.sums, heads)
+        values, sums = self.values.take(heads), pooled_sums(self.sums, heads)
         rows = None if self.rows is None else np.add.reduceat(self.rows, heads)
         return replace(self, values=values, sums=sums, rows=rows)
 
 
 def count_column(column: Column, labelled: LabelledRows) -> FrequencyTable:
     """Return the frequency table of a column."""
-    parts = labelled.parts
-    if labelled.counts_rows:  # as one more column of sums, which is then set apart
-        parts = [*parts, Part(np.concatenate([np.empty(0, int), *(p.rows for p in parts)]), None)]
-    count = _count_categories if column.scale.kind == "category" else _count_ordered
-    values, sums, missing = count(column, parts)
-    if labelled.counts_rows:
-        return FrequencyTable(
-            column.scale, values, sums[:, :-1].copy(), missing[:-1], sums[:, -1].copy()
-        )
-    return FrequencyTable(column.scale, values, sums, missing)
+    if column.scale.kind == "category":
+        return _count_categories(column, labelled.parts, labelled.counts_rows)
+    return _count_ordered(column, labelled.parts, labelled.counts_rows)
 
 
-def _count_categories(column: Column, parts: list[Part]) -> tuple[Array, Floats, Floats]:
+def _count_categories(column: Column, parts: list[Part], counts_rows: bool) -> FrequencyTable:
+    codes = np.add(column.values, 1, dtype=np.intp)  # missing values, which are -1, come first
     n_codes = len(column.categories) + 1
     refuse_too_many_cells(n_codes, sum(part.width for part in parts))
-    sums = sum_by_code(np.add(column.values, 1, dtype=np.intp), n_codes, parts)  # missing is -1
+    sums = sum_by_code(codes, n_codes, parts)
     seen = np.flatnonzero(sums[1:].any(axis=1))
-    return object_array(column.categories)[seen], sums[1:][seen], sums[0].copy()
+    rows = None
+    if counts_rows:
+        counted = np.concatenate([np.empty(0, np.intp), *(part.rows for part in parts)])
+        rows = sum_by_code(codes, n_codes, [Part(counted, None)])[1:, 0][seen]
+    values = object_array(column.categories)[seen]
+    own = sums[1:] if len(seen) == n_codes - 1 else sums[1:][seen]
+    return FrequencyTable(column.scale, values, own, sums[0].copy(), rows)
 
 
-def _count_ordered(column: Column, parts: list[Part]) -> tuple[Array, Floats, Floats]:
-    values, any_missing = np.ascontiguousarray(column.values), column.missing.any()
-    runs, missing = [], [np.empty(0)]
-    for part in parts:
-        absent = column.missing.take(part.rows) if any_missing else None
-        missing.append(np.zeros(part.width) if absent is None else part.where(absent).totals())
-        rows, terms = part if absent is None else part.where(~absent)
-        runs.append(_count_distinct(values.take(rows), terms))
-    return *_join_runs(runs), np.concatenate(missing)
-
-
-def empty_table(n_values: int, width: int) -> Floats:
-    """Return a table of zeros, unless it would be too large."""
-    refuse_too_many_cells(n_values, width)
-    return np.zeros((n_values, width))
-
-
-def refuse_too_many_cells(n_values: int, width: int) -> None:
-    """Refuse a table past the stated limit, before its memory is taken."""
-    if n_values * width > MOST_CELLS:
-        raise ValueError(
-            f"{n_values:,} distinct values by {width:,} classes or sums is past the limit of "
-            f"{MOST_CELLS:,} cells; round the values, or use fewer classes."
-        )
-
-
-def _count_distinct(values: Array, terms: Floats | None) -> Run:
-    """Return the distinct values in rising order, and their sums. May sort `values` in place."""
-    if terms is None:
-        values.sort()
-    else:
-        if _has_few_distinct(values):
-            codes, values = pd.factorize(values, size_hint=4_096)
-            terms = np.array([np.bincount(codes, row) for row in terms], np.float64)
-        order = np.argsort(values)
-        values, terms = values.take(order), terms.T.take(order, axis=0)
-    is_new = _differs_from_previous(values)
-    if is_new.all():
-        return values, np.ones((len(values), 1)) if terms is None else terms
-    heads = np.flatnonzero(is_new)
-    if terms is None:
-        return values.take(heads), np.diff(heads, append=len(values)).astype(np.float64)[:, None]
-    return values.take(heads), np.add.reduceat(terms, heads)
-
-
-def _has_few_distinct(values: Array) -> bool:
-    """A guess, which affects only speed: hashing beats sorting while its table stays in cache."""
-    times_seen = np.bincount(pd.factorize(values[:: len(values) // 2_000 + 1])[0])
-    once, twice = (np.count_nonzero(times_seen == times) for times in (1, 2))
-    return bool(len(times_seen) + once**2 / (2 * twice + 2) < 50_000)  # Chao's estimator
-
-
-def _differs_from_previous(values: Array) -> Array:
-    differs = np.ones(len(values), np.bool_)
-    np.not_equal(values[1:], values[:-1], out=differs[1:])
-    return differs
-
-
-def _join_runs(runs: list[Run]) -> Run:
-    if not runs:
-        return np.empty(0), np.empty((0, 0))
-    n_values = sum(len(values) for values, _ in runs)  # at most
-    width = sum(sums.shape[1] for _, sums in runs)
-    if n_values * width > MOST_CELLS:
-        joined = np.sort(np.concatenate([values for values, _ in runs]))
-        n_values = int(np.count_nonzero(_differs_from_previous(joined)))
-        refuse_too_many_cells(n_values, width)
-    return interleave(runs, n_values)
+def _count_ordered(column: Column, parts: list[Part], counts_rows: bool) -> FrequencyTable:
+    missing = np.zeros(sum(part.width for part in parts))
+    if not parts:  # no row has a label
+        rows = np.empty(0) if counts_rows else None
+        return FrequencyTable(column.scale, column.values[:0], np.empty((0, 0)), missing, rows)
+    if column.missing.any():
+        absent = [(part, column.missing.take(part.rows)) for part in parts]
+        missing = np.concatenate([part.where(is_absent).totals() for part, is_absent in absent])
+        parts = [part.where(~is_absent) for part, is_absent in absent]
+    runs = sorted_runs(np.ascontiguousarray(column.values), parts)
+    values, sums, rows = add_runs(runs, len(missing), counts_rows)
+    return FrequencyTable(column.scale, values, sums, missing, rows)

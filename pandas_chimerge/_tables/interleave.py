@@ -1,50 +1,93 @@
-"""Join the sorted counts of separate classes into one table, two at a time."""
+"""Add sorted runs of values, each with its sums, into one table."""
+
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from pandas_chimerge._support.arrays import Array, Floats
-from pandas_chimerge._support.compiler import Kernel
+from pandas_chimerge._support.compiler import LightKernel
+from pandas_chimerge._support.threads import map_parts, n_spans_for
+from pandas_chimerge._tables.cells import empty_table
+from pandas_chimerge._tables.runs import Run
 
-Run = tuple[Array, Floats]  # distinct rising values, and their counts by class
 
-
-def interleave(runs: list[Run], most_values: int) -> Run:
-    """The classes of the runs stand side by side, in their order."""
+def add_runs(runs: list[Run], width: int, counts_rows: bool) -> tuple[Array, Floats, Floats | None]:
+    """Return the distinct values of all the runs, their table, and if asked the rows of each."""
     if len(runs) == 1:
-        return runs[0]
-    left, left_counts = interleave(runs[: len(runs) // 2], most_values)
-    right, right_counts = interleave(runs[len(runs) // 2 :], most_values)
-    room, n_left = min(len(left) + len(right), most_values), left_counts.shape[1]
-    values, counts = np.empty(room, left.dtype), np.zeros((room, n_left + right_counts.shape[1]))
-    row, at_left, at_right = _zip_runs(counts, values, left, left_counts, right, right_counts)
+        return runs[0].values, runs[0].sums, runs[0].rows[:, 0] if counts_rows else None
+    ranges = _split_by_value(runs)
+    merged = map_parts(lambda pieces: interleave([piece.values for piece in pieces]), ranges)
+    edges = [0, *accumulate(len(values) for values, _ in merged)]
+    sums, rows = empty_table(edges[-1], width), np.zeros((edges[-1] if counts_rows else 0, 1))
+    values = merged[0][0] if len(ranges) == 1 else np.empty(edges[-1], runs[0].values.dtype)
 
-    # At most one of the two has values left.
-    rest = np.concatenate([left[at_left:], right[at_right:]])
-    values[row : row + len(rest)] = rest
-    counts[row : row + len(left) - at_left, :n_left] = left_counts[at_left:]
-    counts[row : row + len(right) - at_right, n_left:] = right_counts[at_right:]
-    return values[: row + len(rest)], counts[: row + len(rest)]
+    def fill(at: int) -> None:
+        own = slice(edges[at], edges[at + 1])
+        values[own], all_places = merged[at]
+        for piece, places in zip(ranges[at], all_places, strict=True):
+            add_rows(piece.sums, places, piece.first_column, sums[own])
+            if counts_rows:
+                add_rows(piece.rows, places, 0, rows[own])
+
+    map_parts(fill, range(len(ranges)))
+    return values, sums, rows[:, 0] if counts_rows else None
 
 
-@Kernel
-def _zip_runs(
-    counts: Floats,
-    values: Array,
-    left: Array,
-    left_counts: Floats,
-    right: Array,
-    right_counts: Floats,
-) -> tuple[int, int, int]:
-    row = at_left = at_right = 0
-    n_left = left_counts.shape[1]
+def _split_by_value(runs: list[Run]) -> list[list[Run]]:
+    """Return the pieces of the runs that lie in each of a few ranges, one for each core."""
+    n_ranges = n_spans_for(sum(len(run.values) for run in runs))
+    if n_ranges == 1:
+        return [runs]
+    sample = np.sort(np.concatenate([run.values[::1_000] for run in runs]))
+    bounds = sample[len(sample) * np.arange(1, n_ranges) // n_ranges]
+    ranges: list[list[Run]] = [[] for _ in range(n_ranges)]
+    for values, sums, rows, first_column in runs:
+        edges = pairwise([0, *values.searchsorted(bounds), len(values)])
+        for pieces, (start, end) in zip(ranges, edges, strict=True):
+            pieces.append(Run(values[start:end], sums[start:end], rows[start:end], first_column))
+    return ranges
+
+
+def interleave(runs: list[Array]) -> tuple[Array, list[Array]]:
+    """Return the distinct values of sorted runs, and the places of each run's values among them."""
+    if len(runs) == 1:
+        return runs[0], [np.arange(len(runs[0]), dtype=np.uint32)]
+    halves = runs[: len(runs) // 2], runs[len(runs) // 2 :]
+    left, right = ((half[0], []) if len(half) == 1 else interleave(half) for half in halves)
+    values = np.empty(len(left[0]) + len(right[0]), left[0].dtype)
+    of_left, of_right = np.empty(len(left[0]), np.uint32), np.empty(len(right[0]), np.uint32)
+    n_values = _zip_runs(values, left[0], right[0], of_left, of_right)
+    # A half of several runs has said where their values stand within that half.
+    from_left = [of_left.take(places) for places in left[1]] or [of_left]
+    from_right = [of_right.take(places) for places in right[1]] or [of_right]
+    values.resize(n_values, refcheck=False)
+    return values, from_left + from_right
+
+
+@LightKernel
+def _zip_runs(values: Array, left: Array, right: Array, of_left: Array, of_right: Array) -> int:
+    """Fill `values` from two runs, note the place of each one's values, and return their number."""
+    place = at_left = at_right = 0
     while at_left < len(left) and at_right < len(right):
-        # Arithmetic in place of branches, which would be mispredicted.
-        takes_left = int(left[at_left] <= right[at_right])
-        takes_right = int(right[at_right] <= left[at_left])
-        values[row] = min(left[at_left], right[at_right])
-        for label in range(n_left):
-            counts[row, label] = left_counts[at_left, label] * takes_left
-        for label in range(right_counts.shape[1]):
-            counts[row, n_left + label] = right_counts[at_right, label] * takes_right
-        row, at_left, at_right = row + 1, at_left + takes_left, at_right + takes_right
-    return row, at_left, at_right
+        one, other = left[at_left], right[at_right]
+        values[place] = one if one < other else other
+        of_left[at_left] = of_right[at_right] = place
+        # "if one <= other: at_left += 1", without a branch that would be mispredicted.
+        at_left += one <= other
+        at_right += other <= one
+        place += 1
+    for rest in range(at_left, len(left)):
+        values[place], of_left[rest] = left[rest], place
+        place += 1
+    for rest in range(at_right, len(right)):
+        values[place], of_right[rest] = right[rest], place
+        place += 1
+    return place
+
+
+@LightKernel
+def add_rows(sums: Floats, places: Array, first_column: int, table: Floats) -> None:
+    """Add each row of `sums` to the row of the table that `places` gives."""
+    for row in range(len(sums)):
+        for column in range(sums.shape[1]):
+            table[places[row], first_column + column] += sums[row, column]

@@ -17,8 +17,14 @@ MOST_CLASSES = 1_000
 def group_by_class(labels: Series) -> "tuple[pd.Index[Any], list[Integers]]":
     """Return the classes that occur, in order, and the positions of the rows of each."""
     codes, classes = _zeros_and_ones(labels) or _hashed(labels)
-    by_code: Any = pd.Categorical.from_codes(codes, pd.RangeIndex(len(classes)), validate=False)
-    groups: Any = pd.Series(codes, copy=False).groupby(by_code, observed=False).indices
+    if len(classes) <= 2:
+        groups = [np.flatnonzero(codes == code) for code in range(len(classes))]
+    else:
+        # A stable sort of 16-bit numbers is a radix sort. Rows without a label, at -1, come first.
+        codes = codes.astype(np.int8 if len(classes) < 128 else np.int16)
+        by_code = np.argsort(codes, kind="stable")
+        starts = np.searchsorted(codes, np.arange(len(classes), dtype=codes.dtype), sorter=by_code)
+        groups = np.split(by_code, starts)[1:]
     order = _class_order(classes)
     return classes.take(order).infer_objects(), [groups[at] for at in order]
 

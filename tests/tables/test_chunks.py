@@ -1,12 +1,14 @@
 import io
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import pandas_chimerge as cm
-from tests.samples import fit_all, mixed, step
+from pandas_chimerge._tables import cells, frames
+from tests.samples import fit_all, mixed, noisy, step
 
 
 def pieces(frame, size):
@@ -93,3 +95,49 @@ def test_memory_does_not_follow_the_rows():
         return most
 
     assert peak(60) < 1.5 * peak(6)
+
+
+@pytest.mark.parametrize("rows_worth_counting", [120, 30_000])
+def test_joining_short_chunks_changes_no_bin(rows_worth_counting, monkeypatch):
+    monkeypatch.setattr(frames, "_ROWS_WORTH_COUNTING", rows_worth_counting)
+    frame, options = mixed(), {"columns": "all", "max_intervals": 4}
+    chunks = [frame[start:end] for start, end in pairwise([0, 0, 50, 100, 150, 200, 550, 600])]
+    chunks[2] = chunks[2].astype({"whole": "float64"})
+    assert len(list(frames.join_short_chunks(chunks))) < len(chunks)
+    expected = frame.chimerge.fit("y", **options).transform(frame, "woe")
+    assert cm.fit_chunks(chunks, "y", **options).transform(frame, "woe").equals(expected)
+
+
+def test_a_reader_may_fill_one_frame_again_and_again(monkeypatch):
+    monkeypatch.setattr(frames, "_ROWS_WORTH_COUNTING", 30_000)
+    rows, buffer = step().to_numpy(), np.empty((50, 2), np.int64)
+
+    def reader():
+        for start in range(0, len(rows), 50):
+            buffer[:] = rows[start : start + 50]
+            yield pd.DataFrame(buffer, columns=["x", "y"], copy=False)
+
+    assert cm.fit_chunks(reader(), "y")["x"].cuts == [10]
+
+
+def test_chunks_of_many_classes_add_up_as_more_of_them_appear():
+    frame = noisy(3_000, n_classes=40).round(2).sort_values("y")
+    frame = frame.assign(y=frame["y"].astype(str), text=frame["x"].round().astype(str) + "s")
+    options = {"columns": "all", "max_intervals": 5}
+    whole = frame.chimerge.fit("y", **options)
+    added = cm.fit_chunks([frame[at : at + 500] for at in range(0, 3_000, 500)], "y", **options)
+    for name in ("x", "text"):
+        assert added[name].counts.equals(whole[name].counts)
+
+
+def test_chunks_past_the_limit_of_cells_are_refused_before_the_memory_is_taken(monkeypatch):
+    monkeypatch.setattr(cells, "MOST_CELLS", 20_000_000)
+    x = np.arange(2_000)
+    chunks = (pd.DataFrame({"x": x + 2_000 * at, "y": x % 1_000}) for at in range(12))
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=r"'x'.*20,000,000 cells"):
+            cm.fit_chunks(chunks, "y", target_type="classes")
+        assert tracemalloc.get_traced_memory()[1] < 8 * cells.MOST_CELLS
+    finally:
+        tracemalloc.stop()

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import pandas_chimerge as cm
-from tests.samples import mixed, step
+from pandas_chimerge._support import threads
+from pandas_chimerge._tables import runs
+from tests.samples import mixed, noisy, step
 
 
 @pytest.mark.parametrize("label", ["y", "grade"])
@@ -77,3 +79,37 @@ def test_too_many_cells_are_refused_before_the_memory_is_taken():
         assert tracemalloc.get_traced_memory()[1] < 200e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("label", "options"),
+    [
+        ("two", {}),
+        ("five", {}),
+        ("two", {"weights": "w"}),
+        ("w", {"target_type": "continuous"}),
+        ("five", {"exposure": "w"}),
+    ],
+)
+@pytest.mark.parametrize("decimals", [1, 4, 9])
+def test_sharing_a_column_among_cores_changes_nothing(label, options, decimals, monkeypatch):
+    random = np.random.default_rng(decimals)
+    frame = noisy(20_000, n_classes=5).round(decimals).rename(columns={"y": "five"})
+    frame = frame.assign(two=frame["five"] == 0, w=random.random(len(frame)) + frame["five"])
+    frame.loc[::50, "x"] = np.nan
+    monkeypatch.setattr(threads, "_ROWS_WORTH_A_SPAN", 500)
+    monkeypatch.setattr(runs, "_MOST_ROWS_WITH_TERMS", 3_000)
+    alone, shared = (
+        frame.chimerge.fit(label, columns=["x"], max_intervals=9, n_jobs=n_jobs, **options)
+        for n_jobs in (1, 5)
+    )
+    assert shared.to_json() == alone.to_json()
+    assert shared.binned.equals(alone.binned)
+
+
+def test_the_pieces_of_a_long_class_add_up(monkeypatch):
+    monkeypatch.setattr(runs, "_MOST_ROWS_WITH_TERMS", 100)
+    frame = noisy(2_000, n_classes=3).round(2).assign(w=lambda frame: frame.index % 4 + 1)
+    expected = pd.crosstab(frame["x"] + 0, frame["y"], frame["w"], aggfunc="sum").fillna(0)
+    table = frame.chimerge.frequency_table("x", "y", weights="w")
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False)
