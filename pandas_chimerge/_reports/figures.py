@@ -152,8 +152,13 @@ def psi(fitted: Sequence[FittedBins], new: pd.DataFrame, by: Any) -> pd.DataFram
 
 def stability(bins: FittedBins, sizes: Floats, weights: Weights) -> float:
     """Return the population stability index of rows with these sizes by code, against the fit's."""
+    return float(stability_terms(bins, sizes, weights).sum())
+
+
+def stability_terms(bins: FittedBins, sizes: Floats, weights: Weights) -> Floats:
+    """Return what each code adds to the population stability index."""
     before, now = bins.target.weights.in_rows(bins.counted.sizes), weights.in_rows(sizes)
-    return float(divergences(now, before, log_ratios(now, before)).sum())
+    return divergences(now, before, log_ratios(now, before))
 
 
 def names_of(fitted: Sequence[FittedBins]) -> "pd.Index[Any]":
