@@ -222,6 +222,8 @@ class Wording(NamedTuple):
     encoding: str | None  # the encoding that a model would be given
     classes: tuple[Any, ...] = ()  # a name for each column of the table, if they are classes
     table_title: str | None = None
+    axis: str = "class share"  # what the height of a point or a bar means in a chart
+    is_rate: bool = True  # whether means are measured from zero, so that a chart starts there
 
 
 def dot(sums: Floats, weights: Floats) -> Floats:

@@ -237,7 +237,8 @@ class Classes(Target):
             detail = f"{len(self.values):,} classes"
             return Wording(detail, None, "cramers_v", "Cramér's V", None, self.values)
         detail, title = f"event: {self.pos_label!r}", f"event: {self.pos_label}"
-        return Wording(detail, "event rate", "iv", "IV", "woe", self.values, title)
+        axis = f"rate of {self.pos_label!r}"
+        return Wording(detail, "event rate", "iv", "IV", "woe", self.values, title, axis)
 
     def saved(self) -> dict[str, Any]:
         return {"classes": list(self.values), "event": self.pos_label}

@@ -129,7 +129,9 @@ class Continuous(MeanTarget):
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording("continuous", "mean", "variance_explained", "variance explained", "mean")
+        strength = "variance_explained", "variance explained"
+        axis = "mean" if self.name is None else f"mean of {self.name!r}"
+        return Wording("continuous", "mean", *strength, "mean", axis=axis, is_rate=False)
 
     def saved(self) -> dict[str, Any]:
         return {"centre": self.centre}

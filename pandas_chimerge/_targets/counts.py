@@ -141,8 +141,8 @@ class Counts(MeanTarget):
         unit = "row"
         if self.has_exposure:
             unit = "unit of exposure" if self.exposure_name is None else repr(self.exposure_name)
-        detail = f"count per {unit}"
-        return Wording(detail, "mean", "deviance_explained", "deviance explained", "mean")
+        detail, strength = f"count per {unit}", ("deviance_explained", "deviance explained")
+        return Wording(detail, "mean", *strength, "mean", axis=detail)
 
     def saved(self) -> dict[str, Any]:
         exposure = {"has_exposure": self.has_exposure, "exposure": self.exposure_name}
