@@ -4,7 +4,6 @@ A first pass sketches each table, to find edges. A second counts the rows betwee
 """
 
 from dataclasses import replace
-from math import isfinite
 
 import numpy as np
 
@@ -35,14 +34,16 @@ def fine_rule(sketch: FrequencyTable, options: ColumnOptions) -> IntervalRule | 
     rule = one_bin_rule(sketch, options)
     if options.prebins is None or not isinstance(rule, IntervalRule):
         return None
-    edges, width = sketch.values[1:][np.isfinite(sketch.values[1:])], rule.scale.unit
+    edges, width = sketch.values[1:], rule.scale.unit
     # A special value splits its bin, and must do so even in partitions that lack it.
-    specials = [value for value, _ in rule.specials_on(rule.scale) if isfinite(value)]
+    specials = np.array([value for value, _ in rule.specials_on(rule.scale)], edges.dtype)
+    edges = np.append(edges, specials)
     if rule.kind == "number":
-        edges = edges if options.digits is None else round_down(edges, options.digits, width)
-        edges = stored(np.append(edges, specials), width)
-        specials = []
-    return replace(rule, cuts=tuple(sorted({*edges.tolist(), *specials})), ends=(-np.inf, np.inf))
+        edges = edges[np.isfinite(edges)]
+        if options.digits is not None:  # a cut can only be where a fine bin ends
+            edges = np.append(edges, round_down(edges, options.digits, width))
+        edges = stored(edges[np.isfinite(edges)], width)
+    return replace(rule, cuts=tuple(np.unique(edges).tolist()), ends=(-np.inf, np.inf))
 
 
 def snapped(table: FrequencyTable, rule: IntervalRule | None) -> FrequencyTable:
