@@ -84,3 +84,23 @@ def tables(draw, most_rows=25, most_classes=4, most_count=4):
 def recounted(binning, frame):
     """The table of the frame's rows, without the fitted figure that stands beside their own."""
     return binning.table(frame).drop(columns=["fitted_woe", "fitted_mean"], errors="ignore")
+
+
+AMOUNT = {"label": "amount", "target_type": "continuous"}
+CLAIMS = {"label": "claims", "exposure": "years"}
+
+
+def insured(n_rows=600, seed=0):
+    """The columns of `mixed`, with an amount, a count over an exposure, and whole weights."""
+    frame, random = mixed(n_rows, seed), np.random.default_rng(seed + 1_000)
+    risk, years = 1 + 2 * frame.pop("y"), random.uniform(0.1, 2, n_rows)
+    amount, claims = 100 * risk * random.lognormal(0, 0.4, n_rows), random.poisson(risk * years)
+    return frame.assign(amount=amount, years=years, claims=claims, w=random.integers(1, 4, n_rows))
+
+
+def assert_same_fit(one, other):
+    """The same bins and figures, but for the last bits of sums."""
+    pd.testing.assert_frame_equal(one.summary(), other.summary(), rtol=1e-9)
+    assert one.groups == other.groups
+    for name in one:
+        pd.testing.assert_frame_equal(one[name].table(), other[name].table(), rtol=1e-9)
