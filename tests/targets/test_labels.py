@@ -127,3 +127,33 @@ def test_a_label_made_from_a_column_neither_leaks_nor_is_taken_for_it():
     assert result.psi(frame).equals(result.psi(frame.drop(columns="w")))
     with pytest.raises(ValueError, match="classes that the fit lacked"):
         frame[["x"]].chimerge.fit(frame["y"] == 0)["x"].table(frame)
+
+
+@pytest.mark.parametrize("columns", [None, "all"])
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda y: y.to_numpy(),
+        lambda y: y.tolist(),
+        lambda y: y.rename("target"),
+        lambda y: np.where(y, "bad", "good"),
+        lambda y: (y == 0).to_numpy(),
+    ],
+)
+def test_a_column_that_the_label_is_a_copy_of_is_skipped(copy, columns):
+    result = step().chimerge.fit(copy(step()["y"]), columns=columns)
+    assert list(result) == ["x"]
+    assert "the same as the label" in result.skipped["y"]
+
+
+def test_copies_of_an_amount_and_of_weights_are_skipped_but_not_every_column_of_distinct_values():
+    frame = pd.DataFrame(np.random.default_rng(0).random((600, 3)), columns=["x", "y", "w"])
+    assert list(frame.chimerge.fit(frame["y"].to_numpy(), weights=frame["w"].to_numpy())) == ["x"]
+
+
+def test_all_columns_are_all_but_the_label_and_the_weights_unless_one_is_called_all(credit):
+    result = credit.chimerge.fit("Status", weights="Age", columns="all")
+    assert list(result) == credit.columns.drop(["Status", "Age"]).tolist()
+    assert list(credit.rename(columns={"Job": "all"}).chimerge.fit("Status", columns="all")) == [
+        "all"
+    ]
