@@ -12,7 +12,7 @@ import pandas_chimerge.dask  # noqa: F401
 from pandas_chimerge._fitting import coarse
 from pandas_chimerge._support.options import ColumnOptions, FrameOptions
 from pandas_chimerge._tables.frames import count_chunk
-from tests.samples import fit_all, mixed, noisy, recounted
+from tests.samples import AMOUNT, CLAIMS, assert_same_fit, fit_all, insured, mixed, noisy, recounted
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -126,4 +126,24 @@ def test_a_special_value_in_one_partition_moves_no_counts():
     without_it = coarse.snapped(most.tables["x"], rule)
     assert without_it.sums[without_it.values < 0].sum() == np.count_nonzero(x < 0)
     binning = dd.from_pandas(frame, 6).chimerge.fit("y", **options)["x"]
+    assert binning.table().equals(recounted(binning, frame))
+
+
+@pytest.mark.parametrize(
+    "target", [{"label": "y"}, AMOUNT, CLAIMS], ids=["classes", "amount", "count"]
+)
+@pytest.mark.parametrize("options", [{}, {"prebins": 30, "digits": 2, "min_frequency": 0.05}])
+def test_every_target_with_sampling_weights_ids_and_places_equals_memory(target, options):
+    ids = [f"id {at}" if at % 4 == 0 else "none" for at in range(600)]
+    frame = insured().assign(y=mixed()["y"], id=ids, w=np.linspace(0.5, 3, 600))
+    options = {"columns": ["float", "single", "zoned", "text", "id"], **target, **options}
+    options |= {"weights": "w", "special_values": {"none": -999}, "place": {"Missing": "highest"}}
+    assert_same_fit(dd.from_pandas(frame, 6).chimerge.fit(**options), frame.chimerge.fit(**options))
+
+
+def test_prebins_on_many_values_still_find_round_cuts():
+    frame = noisy(60_000)
+    binning = dd.from_pandas(frame, 5).chimerge.fit("y", prebins=50, digits=2)["x"]
+    assert [float(f"{cut:.2g}") for cut in binning.cuts] == binning.cuts
+    assert len(binning.cuts) == 5
     assert binning.table().equals(recounted(binning, frame))
