@@ -131,3 +131,9 @@ def test_row_order_changes_no_group_when_axes_tie(seed):
 
 def test_given_groups_fit_a_column_with_no_values():
     assert fit(step().assign(x=np.nan), groups=[["a"], ["b"]]).groups["x"] == [["a"], ["b"]]
+
+
+def test_bytes_against_text_name_the_encoding():
+    result = fit(step([letter.encode() for letter in LETTERS], object))
+    with pytest.raises(TypeError, match=r"groups are of bytes, but it holds text.*encoding="):
+        result.transform(step(LETTERS))

@@ -141,3 +141,14 @@ def test_chunks_past_the_limit_of_cells_are_refused_before_the_memory_is_taken(m
         assert tracemalloc.get_traced_memory()[1] < 8 * cells.MOST_CELLS
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("later", ["True,False,unknown", "unknown,unknown,unknown"])
+def test_booleans_that_another_chunk_reads_as_text_are_refused(later):
+    values = f"True,False,True,{later}".split(",")
+    text = "x,y\n" + "".join(f"{value},{at % 2}\n" for at, value in enumerate(values))
+    with (
+        pd.read_csv(io.StringIO(text), chunksize=3) as reader,
+        pytest.raises(TypeError, match=r"'x'.*booleans in one chunk and text.*one dtype"),
+    ):
+        cm.fit_chunks(reader, "y", columns="x")

@@ -104,5 +104,5 @@ def test_shares_and_rates_are_limited_as_the_weights_set_them(refine):
 @pytest.mark.parametrize("whole", [1, 100])
 def test_a_table_of_shares_is_refused(credit, normalize, whole):
     table = pd.crosstab(credit["Age"], credit["Status"], normalize=normalize) * whole
-    with pytest.raises(ValueError, match="'Age'.*shares, not counts"):
+    with pytest.raises(ValueError, match=r"'Age'.*shares, not counts"):
         cm.fit_table(table)

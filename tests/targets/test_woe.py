@@ -90,5 +90,5 @@ def test_the_mean_of_two_classes_is_the_event_rate():
 
 
 def test_many_classes_have_no_mean(iris):
-    with pytest.raises(ValueError, match="two classes.*output='code'"):
+    with pytest.raises(ValueError, match=r"two classes.*output='code'"):
         iris.chimerge.fit_transform("species", output="mean")
