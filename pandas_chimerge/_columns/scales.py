@@ -28,6 +28,7 @@ class Scale:
     unit: str = "float64"  # the length of a tick; for numbers, the width that they came in
     zone: dt.tzinfo | None = None
     orders: frozenset[tuple[Any, ...]] = frozenset()  # of ordered categoricals
+    from_arrow: bool = False  # of durations: pandas writes those to SQL in ns, whatever their unit
 
     @property
     def is_time(self) -> bool:

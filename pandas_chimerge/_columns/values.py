@@ -154,14 +154,16 @@ def _refuse_rounded_integers(series: Series, values: Array) -> None:
 
 
 def _read_times(series: Series, kind: Kind) -> Column:
-    if isinstance(series.dtype, pd.ArrowDtype):
+    if is_arrow := isinstance(series.dtype, pd.ArrowDtype):
         series = _from_arrow(series)
     elif isinstance(series.dtype, pd.SparseDtype):
         series = pd.Series(np.asarray(series))
     elif series.dtype == np.dtype(object):
         series = _objects_to_times(series, kind)
     times: Any = series.array
-    scale = Scale(kind, times.unit, getattr(times, "tz", None))
+    scale = Scale(
+        kind, times.unit, getattr(times, "tz", None), from_arrow=is_arrow and kind == "timedelta"
+    )
     return Column(scale, times.view("i8"), times.isna())
 
 

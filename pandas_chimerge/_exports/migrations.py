@@ -45,6 +45,7 @@ def column_from_1(old: dict[str, Any], label: dict[str, Any]) -> dict[str, Any]:
         "placed_sizes": [] if merged is None else [merged["count"]],
         "pool_share": 0,
         "compares_doubles": True,
+        "from_arrow": False,
         "sums": counts.tolist(),
         "encodings": {},
         "method": _METHODS.get(old["stopped"], "unknown"),

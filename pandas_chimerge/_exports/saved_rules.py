@@ -32,6 +32,8 @@ def write_rule(rule: Rule) -> dict[str, Any]:
         entry |= {"unit": rule.scale.unit, "cuts": write(rule.cuts)}
         if rule.kind == "datetime":
             entry["zone"] = zone_name(rule.scale.zone)
+        if rule.kind == "timedelta":
+            entry["from_arrow"] = rule.scale.from_arrow
         if rule.scale.is_time:
             entry["ends"] = write(rule.ends)
         else:
@@ -57,7 +59,12 @@ def read_rule(entry: dict[str, Any]) -> Rule:
     unit, zone = entry["unit"], entry["zone"] if kind == "datetime" else None
     require(unit in (FLOAT_WIDTHS if kind == "number" else NANOSECONDS), f"{unit!r} is no unit")
     require(isinstance(zone, str | None), "the zone is not text")
-    scale = Scale(kind, unit, None if zone is None else pd.DatetimeTZDtype(tz=zone).tz)
+    scale = Scale(
+        kind,
+        unit,
+        None if zone is None else pd.DatetimeTZDtype(tz=zone).tz,
+        from_arrow=kind == "timedelta" and boolean("from_arrow", entry["from_arrow"]),
+    )
     read = partial(_read_edges, scale=scale)
     first, last = read(entry["ends"]) if scale.is_time else (-inf, inf)
     return IntervalRule(

@@ -70,7 +70,7 @@ def _common_scale(scales: list[Scale]) -> Scale:
     units = {scale.unit for scale in scales}
     unit = min(units, key=NANOSECONDS.__getitem__ if first.is_time else FLOAT_WIDTHS.index)
     orders = frozenset().union(*(scale.orders for scale in scales))
-    return Scale(first.kind, unit, first.zone, orders)
+    return Scale(first.kind, unit, first.zone, orders, first.from_arrow)
 
 
 def _values_on(scale: Scale, table: FrequencyTable) -> Array:
