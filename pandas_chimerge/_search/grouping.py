@@ -44,7 +44,9 @@ def group_categories(sums: Floats, limits: Limits, trusted: Floats | None) -> Gr
             break
     if not found:
         return None
-    starts = merge_quickly(found[None], limits.rules, None).starts  # for a given threshold
+    starts = found[None].starts
+    if limits.rules.threshold:
+        starts = merge_quickly(found[None], limits.rules, None).starts
     groups = np.empty(len(order), np.intp)
     groups[order] = starts.searchsorted(np.arange(len(order)), "right") - 1
     if len(starts) == limits.max_intervals:

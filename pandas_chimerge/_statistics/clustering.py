@@ -14,6 +14,7 @@ from pandas_chimerge._support.arrays import Floats, Integers, row_totals
 
 _MOST_CLUSTERS = 32
 _POWER_STEPS = 6
+_STEPS = 10 * np.pi  # no whole number, so that round shares do not fall on the edge of a step
 _REASSIGNMENTS = 8
 _TINY = 1e-100
 
@@ -29,7 +30,9 @@ def positions_of_counts(counts: Floats, most: int) -> Floats:
     sizes = row_totals(counts)
     if counts.shape[1] == 2:
         gaps = counts[:, 0] / sizes - counts[:, 0].sum() / sizes.sum()
-        return gaps * np.sign(gaps[_first_highest(sizes * gaps**2)])
+        # The category that stands out most says which way is up.
+        positions: Floats = gaps * np.sign(gaps[_first_highest(sizes * gaps**2)])
+        return positions
 
     along = _along_main_direction(counts, sizes)
     splits = [_best_split(counts, np.arange(len(counts)), along)]
@@ -47,7 +50,7 @@ def positions_of_counts(counts: Floats, most: int) -> Floats:
     clusters = np.empty(len(counts), np.intp)
     for cluster, split in enumerate(splits):
         clusters[split.members] = cluster
-    positions: Floats = _reassigned(counts, clusters) + along / (np.ptp(along) * 100 + _TINY)
+    positions = _reassigned(counts, clusters) + along / (np.ptp(along) * 100 + _TINY)
     return positions
 
 
@@ -63,25 +66,26 @@ def _along_main_direction(counts: Floats, sizes: Floats) -> Floats:
     along[_first_highest(chi_squares)] = 1
     for _ in range(_POWER_STEPS):
         direction = (along @ counts - (along @ sizes) * overall) * weights
-        direction /= np.abs(direction).max() + _TINY
         along = counts @ direction / sizes - overall @ direction
-    return along
+    # The steps stretch or shrink the line, though too little to leave the range of a float.
+    scaled: Floats = along / (np.abs(along).max() or 1.0)
+    return scaled
 
 
 def _best_split(counts: Floats, members: Integers, along: Floats) -> _Split:
-    order = np.argsort(np.round(along, 12), kind="stable")
-    members = members[order]
-    # Some dozens of cuts are enough to try, as categories are reassigned afterwards.
-    steps = np.linspace(along[order[0]], along[order[-1]], 33)[:-1]
-    heads = np.unique(np.append(0, along[order].searchsorted(steps[1:] * (1 + 1e-9))))
-    heads = heads[heads < len(members)]
-    if len(heads) < 2:
+    """Try some dozens of even steps along the line. Reassigning makes up for a rough cut."""
+    lowest = along.min()
+    steps = ((along - lowest) * (_STEPS / (along.max() - lowest + _TINY))).astype(np.int8)
+    members = members[steps.argsort(kind="stable")]
+    ends = np.bincount(steps)
+    ends = ends[ends > 0].cumsum()
+    if len(ends) < 2:
         return _Split(members)
-    below = np.add.reduceat(counts[members], heads).cumsum(axis=0)
-    fits = _log_likelihoods(below)
-    gains = fits[:-1] + _log_likelihoods(below[-1] - below[:-1]) - fits[-1]
-    at = _first_highest(gains)
-    return _Split(members, gains[at], int(heads[at + 1]))
+    below = np.add.reduceat(counts[members], np.append(0, ends[:-1])).cumsum(axis=0)
+    sides = np.concatenate([below, below[-1] - below])
+    fits = row_totals(sides * _log_shares(sides)).reshape(2, -1).sum(axis=0)
+    at = _first_highest(fits[:-1] - fits[-1])  # the last has every member on one side
+    return _Split(members, fits[at] - fits[-1], int(ends[at]))
 
 
 def _reassigned(counts: Floats, clusters: Integers) -> Integers:
@@ -93,10 +97,6 @@ def _reassigned(counts: Floats, clusters: Integers) -> Integers:
             break
         clusters = moved
     return clusters
-
-
-def _log_likelihoods(counts: Floats) -> Floats:
-    return row_totals(counts * _log_shares(counts))
 
 
 def _log_shares(counts: Floats) -> Floats:
