@@ -8,7 +8,7 @@ Half of the belief starts on the one in which no category differs, and noise lea
 
 from collections.abc import Callable
 from functools import cache
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -41,25 +41,34 @@ class Model(Protocol):
 _Centres: TypeAlias = Callable[[slice], Floats]
 
 
-def posterior_totals(model: Model, rows: Floats) -> Floats:
-    """Return the totals to expect of each category, given how many `rows` each has.
+class Posterior(NamedTuple):
+    """The totals to expect of each category, and how far its own were believed."""
+
+    totals: Floats
+    credibility: Floats
+
+
+def posterior(model: Model, rows: Floats) -> Posterior:
+    """Return what to expect of the categories, given how many `rows` each has.
 
     Rare categories often differ from common ones, so a centre that moves with size is tried too.
     """
     credibility, evidence = _credibility(model, lambda _: model.overall[None])
     trend = _trend(model, credibility, np.log(rows))
-    chance = 0.0  # that the trend is real
-    if trend is not None:
-        own_credibility, own_evidence = _credibility(model, trend)
-        own_evidence -= _COST_OF_A_TREND * _n_free_values(model)
-        chance = float(np.exp(own_evidence - np.logaddexp(own_evidence, evidence)))
-
     expected = np.empty(model.totals.shape)
     for block in _blocks(model):
-        expected[block] = (1 - chance) * _shrunk(model, block, credibility, model.overall)
-        if trend is not None:
-            expected[block] += chance * _shrunk(model, block, own_credibility, trend(block))
-    return expected
+        expected[block] = _shrunk(model, block, credibility, model.overall)
+    if trend is None:
+        return Posterior(expected, credibility)
+
+    with_trend, trend_evidence = _credibility(model, trend)
+    trend_evidence -= _COST_OF_A_TREND * _n_free_values(model)
+    chance = np.exp(trend_evidence - np.logaddexp(trend_evidence, evidence))  # that it is real
+    for block in _blocks(model):
+        expected[block] += chance * (
+            _shrunk(model, block, with_trend, trend(block)) - expected[block]
+        )
+    return Posterior(expected, credibility + chance * (with_trend - credibility))
 
 
 def _shrunk(model: Model, block: slice, credibility: Floats, centres: Floats) -> Floats:

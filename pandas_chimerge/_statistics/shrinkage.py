@@ -5,7 +5,8 @@ This file says how noisy class shares and means are. `credibility` does the rest
 
 import numpy as np
 
-from pandas_chimerge._statistics.credibility import posterior_totals
+from pandas_chimerge._statistics.credibility import posterior
+from pandas_chimerge._statistics.patterns import restore_patterns
 from pandas_chimerge._statistics.scores import BASE, RATES, ROWS, SQUARES, TOTAL
 from pandas_chimerge._support.arrays import Floats, row_totals
 
@@ -17,7 +18,9 @@ _TINY = 1e-300
 def shrunk_counts(counts: Floats) -> Floats:
     """Return the counts of each class to expect from as many new rows of each category."""
     model = _Shares(counts)
-    return posterior_totals(model, model.bases)
+    expected, credibility = posterior(model, model.bases)
+    restore_patterns(counts, expected, credibility)
+    return expected
 
 
 def shrunk_means(sums: Floats, kind: int) -> Floats:
@@ -44,7 +47,7 @@ def shrunk_means(sums: Floats, kind: int) -> Floats:
     tamed_gaps = np.sign(gaps) * np.sqrt(kept / bases) / unit
     model = _Means(tamed_gaps, bases * (unit**2 / noise), surplus / noise)
     expected = sums.copy()
-    expected[:, TOTAL] += bases * (unit * posterior_totals(model, rows)[:, 0] - gaps)
+    expected[:, TOTAL] += bases * (unit * posterior(model, rows).totals[:, 0] - gaps)
     return expected
 
 
