@@ -50,8 +50,7 @@ def positions_of_counts(counts: Floats, most: int) -> Floats:
     clusters = np.empty(len(counts), np.intp)
     for cluster, split in enumerate(splits):
         clusters[split.members] = cluster
-    positions = _reassigned(counts, clusters) + along / (np.ptp(along) * 100 + _TINY)
-    return positions
+    return _reassigned(counts, clusters) + along / 200  # too little to change the order of clusters
 
 
 def _along_main_direction(counts: Floats, sizes: Floats) -> Floats:
