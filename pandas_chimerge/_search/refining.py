@@ -7,10 +7,11 @@ from pandas_chimerge._search.limits import Limits
 from pandas_chimerge._search.merge.blocks import merge_quickly
 from pandas_chimerge._search.outcome import Outcome, Stop
 from pandas_chimerge._search.slots import best_intervals, candidate_slots
-from pandas_chimerge._search.splits import candidate_heads
+from pandas_chimerge._search.splits import few_slots
+from pandas_chimerge._statistics.scores import BASE, SHARES, TOTAL
 from pandas_chimerge._support.arrays import Floats
 
-_FEWEST_QUANTILES, _MOST_QUANTILES = 40, 256
+_FEWEST_QUANTILES, _MOST_QUANTILES = 40, 256  # the work grows with their square
 
 
 def search_by_refining(rows: Intervals, limits: Limits, trusted: Floats | None) -> list[Outcome]:
@@ -19,21 +20,14 @@ def search_by_refining(rows: Intervals, limits: Limits, trusted: Floats | None) 
     Under uneven sampling weights, `trusted` has the table's sums with heavy rows trimmed. Gains
     are then judged on those, and limits still on `rows`, whose starts are positions in that table.
     """
-    outcomes = _outcomes(_few_slots(rows, limits), limits, trusted)
-    if not outcomes and limits.rules.min_intervals > 1:
-        outcomes = _outcomes(candidate_slots(rows, limits), limits, trusted)  # slower, but surer
-    return outcomes
-
-
-def _few_slots(rows: Intervals, limits: Limits) -> Intervals:
-    """Return the rows, pooled between some dozens of cuts. The work grows with their square."""
     rules = limits.rules
     n_quantiles = min(max(_FEWEST_QUANTILES, 3 * rules.max_intervals), _MOST_QUANTILES)
     n_quantiles = max(n_quantiles, 2 * rules.min_intervals)
-    if rows.size <= n_quantiles + 8:  # about as many as the splits would add
-        return rows
-    sizes = limits.target.sizes(rows.sums)
-    return rows.pooled(candidate_heads(rows.sums, sizes, rules.scoring.kind, n_quantiles))
+    slots = few_slots(rows, limits.target, rules.scoring.kind, n_quantiles)
+    outcomes = _outcomes(slots, limits, trusted)
+    if not outcomes and rules.min_intervals > 1:
+        outcomes = _outcomes(candidate_slots(rows, limits), limits, trusted)  # slower, but surer
+    return outcomes
 
 
 def _outcomes(slots: Intervals, limits: Limits, trusted: Floats | None) -> list[Outcome]:
@@ -41,9 +35,25 @@ def _outcomes(slots: Intervals, limits: Limits, trusted: Floats | None) -> list[
     gains = limits.target.gains_on_unseen_rows(sums)
     outcomes = []
     for shape, found in best_intervals(slots, gains, limits, limits.rules.max_intervals).items():
-        intervals = merge_quickly(found, limits.rules, None) if limits.rules.threshold else found
+        if limits.rules.threshold:
+            intervals = merge_quickly(found, limits.rules, None)
+        else:
+            intervals = _without_idle_cuts(found, limits)
         outcomes.append(Outcome(intervals, shape, _why_stopped(intervals, limits)))
     return outcomes
+
+
+def _without_idle_cuts(intervals: Intervals, limits: Limits) -> Intervals:
+    """Join neighbours with the very same rates, which differ only in how far they are trusted."""
+    sums = intervals.sums
+    if limits.rules.scoring.kind == SHARES:
+        rates = sums / sums.sum(axis=1, keepdims=True)
+    else:
+        rates = sums[:, [TOTAL]] / sums[:, [BASE]]
+    differ = (np.abs(rates[1:] - rates[:-1]) > 1e-12 * np.abs(rates[1:])).any(axis=1)
+    if differ.all() or differ.sum() + 1 < limits.rules.min_intervals:
+        return intervals
+    return intervals.pooled(np.flatnonzero(np.append(True, differ)))
 
 
 def _why_stopped(intervals: Intervals, limits: Limits) -> Stop:

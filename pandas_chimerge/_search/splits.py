@@ -2,30 +2,64 @@
 
 import numpy as np
 
+from pandas_chimerge._search.intervals import Intervals
 from pandas_chimerge._search.prebins import equal_frequency_heads
 from pandas_chimerge._statistics.scores import BASE, RATES, ROWS, SHARES, SQUARES, TOTAL
 from pandas_chimerge._support.arrays import Array, Floats, Integers
 from pandas_chimerge._support.compiler import Kernel, inlined
+from pandas_chimerge._targets.base import Target
 
+_BLOCKS_TO_A_QUANTILE = 50
 _TREE_DEPTH = 3
 _DEPTH_IN_A_SLOT = 2  # enough to cut out a narrow spike
 _LEAST_IN_A_SLOT = 12.0  # a chi-square that noise seldom reaches
 _PADDING = 3.0  # rows added to each side of a split, or one odd row at an end would always win
 
 
-def candidate_heads(sums: Floats, sizes: Floats, kind: int, n_quantiles: int) -> Integers:
-    """Return the first rows of the slots.
+def few_slots(rows: Intervals, target: Target, kind: int, n_quantiles: int) -> Intervals:
+    """Return the rows, pooled between the candidate cuts."""
+    if rows.size <= n_quantiles + 2**_TREE_DEPTH:
+        return rows
+    sizes = target.sizes(rows.sums)
+    if rows.size > 10 * _BLOCKS_TO_A_QUANTILE * n_quantiles:
+        rows = _coarse_but_for_breaks(rows, sizes, kind, n_quantiles)
+        sizes = target.sizes(rows.sums)
+    quantiles = equal_frequency_heads(sizes, n_quantiles)
+    splits = _splits(rows.sums, kind, quantiles)
+    return _pooled_at(rows, [quantiles, splits])
 
-    The splits of a small tree find each large step to the row. Quantiles follow a gradual change.
-    Last, any slot that still has a clear break inside it is split there.
+
+def _coarse_but_for_breaks(
+    rows: Intervals, sizes: Floats, kind: int, n_quantiles: int
+) -> Intervals:
+    """Pool a long table into blocks, except beside a split, where the exact row matters."""
+    heads = equal_frequency_heads(sizes, _BLOCKS_TO_A_QUANTILE * n_quantiles)
+    quantiles = np.arange(0, len(heads), _BLOCKS_TO_A_QUANTILE)
+    splits = _splits(rows.pooled(heads).sums, kind, quantiles)
+    bounds = np.append(heads, rows.size)
+    beside = [np.arange(bounds[split - 1], bounds[split + 1]) for split in splits]
+    return _pooled_at(rows, [heads, *beside])
+
+
+def _pooled_at(rows: Intervals, heads: list[Integers]) -> Intervals:
+    is_head = np.zeros(rows.size, np.bool_)
+    is_head[np.concatenate(heads)] = True
+    return rows.pooled(np.flatnonzero(is_head))
+
+
+def _splits(sums: Floats, kind: int, quantiles: Integers) -> Integers:
+    """Return the rows at which the label breaks.
+
+    A small tree finds each large step. Then any run between those and the quantiles that still has
+    a clear break inside it is split there.
     """
     rounds, room = np.zeros(len(sums) + 1, np.int8), np.empty((3, sums.shape[1]))
     rounds[0] = rounds[-1] = 1
     _split_runs(sums, kind, rounds, _TREE_DEPTH, 1e-9, room)
-    np.minimum(rounds, 1, out=rounds)
-    rounds[equal_frequency_heads(sizes, n_quantiles)] = 1
+    steps = np.flatnonzero(rounds > 1)
+    rounds[steps] = rounds[quantiles] = 1
     _split_runs(sums, kind, rounds, _DEPTH_IN_A_SLOT, _LEAST_IN_A_SLOT, room)
-    return np.flatnonzero(rounds[:-1] > 0)
+    return np.append(steps, np.flatnonzero(rounds > 1))
 
 
 @Kernel

@@ -40,8 +40,8 @@ def gains_on_unseen_rows(sums: Floats, kind: int = SHARES) -> Floats:
         # A skewed label spreads most where its mean is high, so full weights hold those means down.
         estimate = smoothed(sample._replace(weights=np.sqrt(sample.weights)))
     listed = _expected_log_likelihoods(sample, estimate.rates[:, sample.stand_ins])
-
     listed -= _COST_OF_ONE_ROW / np.maximum(listed_span_sums(sample.rows), 1.0) ** 2
+
     largest = np.abs(listed).max()
     cost = _COST_OF_A_BIN + _EXTRA_COST_AMONG_JUMPS * estimate.chance_of_jumps
     # A cut has to gain more than float error. In noise, it costs more than any cut could gain.

@@ -68,6 +68,17 @@ def test_sharp_steps_between_quantiles_are_found_to_the_row(target_type):
     assert cuts_of(x, y, target_type=target_type) == [137, 519, 981]
 
 
+@pytest.mark.parametrize("steps", [[7, 33_333, 99_990], [2_501, 49_999, 75_000]])
+def test_steps_in_a_long_column_are_found_to_the_row(steps):
+    x = np.arange(100_000)
+    assert cuts_of(x, np.searchsorted(steps, x, "right") % 2) == steps
+
+
+def test_no_cut_parts_rows_that_are_all_of_one_class(iris):
+    counts = iris.chimerge.fit("species")["petal_length"].counts
+    assert counts.iloc[0].tolist() == [50, 0, 0]
+
+
 def test_a_narrow_spike_beside_larger_effects_is_cut_out():
     random, x = np.random.default_rng(0), np.arange(40_000)
     y = (random.random(len(x)) < 0.02 + 0.3 * (x > 10_000) * (x < 20_000) + 0.1 * (x < 3_000)) | (
