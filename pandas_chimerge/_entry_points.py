@@ -345,6 +345,14 @@ def plot_history(call: _PlotHistory) -> "Axes":
     -------
     matplotlib Axes
         The upper panel: the chi-square of each merge. Below it is how long each cut survives.
+
+    Examples
+    --------
+    >>> import pandas_chimerge as cm
+    >>> iris = cm.datasets.load_iris()
+    >>> ax = iris.chimerge.plot_history("sepal_length", label="species", confidence=0.9)
+    >>> ax.get_legend().get_texts()[1].get_text()
+    'threshold 4.61'
     """
     with needing_extra("plot"):
         from pandas_chimerge._reports.history_plot import plot_merges

@@ -137,26 +137,54 @@ class ColumnBinning:
         return figures.period_table(fitted, *figures.count_periods(fitted, data, rows, by))
 
     def plot(
-        self, ax: "Axes | None" = None, data: pd.DataFrame | None = None, *, label: RowValues = None
+        self,
+        ax: "Axes | None" = None,
+        data: pd.DataFrame | None = None,
+        *,
+        by: Any = None,
+        label: RowValues = None,
+        weights: RowValues = None,
+        exposure: RowValues = None,
     ) -> "Axes":
-        """Draw the class rates above and the counts below. Needs the ``plot`` extra.
+        """Draw each bin's event rate, mean or classes above its size. Needs the ``plot`` extra.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
             The space to draw in. By default, a new figure.
-        data, label : optional
-            Other rows to lay over those of the fit, as in `table`.
+        data : DataFrame, optional
+            Other rows, to draw beside those of the fit.
+        by : column name, Series or Grouper, optional
+            Periods of `data`. Each bin is then a line through the periods, above its share of them.
+        label, weights, exposure : column name, Series or array, optional
+            Those of `data`, if they are not under the names that they had in the fit.
 
         Returns
         -------
         matplotlib Axes
             The upper panel.
+
+        Examples
+        --------
+        >>> import pandas_chimerge as cm
+        >>> credit = cm.datasets.load_credit()
+        >>> train, test = credit[:3000], credit[3000:]
+        >>> binning = train.chimerge.fit(label="Status", pos_label="bad")["Income"]
+        >>> binning.plot(data=test).get_ylabel()
+        "rate of 'bad'"
+        >>> ax = binning.plot(data=credit.assign(batch=credit.index // 1000), by="batch")
         """
         with needing_extra("plot"):
+            from pandas_chimerge._reports.period_plot import plot_periods
             from pandas_chimerge._reports.plots import plot_bins
 
-        return plot_bins(self._fitted, ax, self._count(data, None, label, None, None))
+        fitted = self._fitted
+        if isinstance(ax, pd.DataFrame):
+            raise TypeError("The first argument of plot is an Axes; pass the rows as data=.")
+        if data is None or by is None:
+            return plot_bins(fitted, ax, self._count(data, by, label, weights, exposure))
+        rows = read_other_labels(data, fitted.target, label, weights, exposure)
+        return plot_periods(fitted, ax, *figures.count_periods(fitted, data, rows, by))
 
     def _count(
         self, data: pd.DataFrame | None, by: Any, label: Any, weights: Any, exposure: Any

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from pandas_chimerge._reports import palette
 from pandas_chimerge._reports.canvas import legend, plain, two_panels
 from pandas_chimerge._rules.names import edge_names
+from pandas_chimerge._search.outcome import Method
 
 _LAST_MERGES = 15
 
@@ -17,7 +18,7 @@ _LAST_MERGES = 15
 def plot_merges(
     name: Hashable, merges: pd.DataFrame, threshold: float, n_kept: int, ax: Axes | None
 ) -> Axes:
-    """`merges` runs on to one interval; the options in force keep `n_kept`."""
+    """Draw merges that run on to one interval, of which the options in force keep `n_kept`."""
     upper, lower = two_panels(ax, 0.55, (7.5, 5.6))
     last = merges.tail(_LAST_MERGES)
     # A merge is drawn at the number of intervals that it starts from: the fewest with its cut.
@@ -56,5 +57,5 @@ def plot_merges(
     lower.set_ylabel("cut", size="small")
     lower.set_xticks(np.arange(1, len(last) + 2))
     lower.set_xlim(0.5, right)
-    lower.set_xlabel("number of intervals", size="small")
+    lower.set_xlabel(f"number of intervals, by {Method.CHIMERGE}", size="small")
     return upper

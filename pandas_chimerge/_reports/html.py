@@ -1,188 +1,108 @@
 """Notebook displays. They use no scripts, and take their text colour from the page's theme."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
 
-from pandas_chimerge._reports import palette
-from pandas_chimerge._reports.figures import bin_table, codes_to_show, strongest_first
-from pandas_chimerge._reports.svg import share_strip, sparkline
-from pandas_chimerge._reports.text import against, grouped, methods, notes, outline, plural, shorten
+from pandas_chimerge._reports import markup, palette, text
+from pandas_chimerge._reports.chart import Chart
+from pandas_chimerge._reports.figures import codes_to_show, strongest_first
+from pandas_chimerge._reports.formats import SCORE, SHARE, WHOLE
+from pandas_chimerge._reports.markup import escaped, quiet, table_html
+from pandas_chimerge._reports.samples import FIT, Sample
+from pandas_chimerge._reports.sparks import share_strip, sparkline
+from pandas_chimerge._reports.tables import (
+    TINY_BINS,
+    Field,
+    Table,
+    bin_fields,
+    name_field,
+    tiny_bins,
+)
 from pandas_chimerge._rules.fitted import FittedBins
-from pandas_chimerge._support.arrays import ratio
 from pandas_chimerge._support.errors import listing
+from pandas_chimerge._targets.base import Wording
 
-_TINY_SHARE = 0.01
 _ROWS_BEFORE_FOLD = 50
 _MOST_BINS_LISTED = 60
-
-_STYLE = f"""<style>
-.chimerge table {{border-collapse:collapse;margin:.4em 0;font-size:13px;color:inherit;
- table-layout:auto}}
-div.chimerge table tbody tr:nth-child(n) {{background:none}}
-div.chimerge table th, div.chimerge table td {{padding:3px 9px;text-align:right;border:0;
- white-space:nowrap;max-width:none;vertical-align:middle;font-variant-numeric:tabular-nums}}
-div.chimerge table .text {{text-align:left}}
-div.chimerge table .wrap {{white-space:normal;min-width:12em;max-width:26em;overflow-wrap:anywhere}}
-.chimerge tbody tr {{border-top:1px solid #8883}}
-.chimerge tbody tr.apart, .chimerge tfoot tr {{border-top:1px solid #888}}
-.chimerge tfoot {{font-weight:bold}}
-.chimerge .key {{white-space:nowrap;margin-right:.8em}}
-.chimerge .quiet {{opacity:.75}}
-.chimerge .flag {{background:{palette.CONTRAST}44;border-radius:3px;padding:1px 4px}}
-div.chimerge p {{margin:.3em 0}}
-.chimerge svg {{vertical-align:middle;max-width:none}}
-</style>"""
+_LONGEST_TEXT = 90  # characters
 
 
 def result_html(fitted: Sequence[FittedBins], skipped: Mapping[Hashable, str]) -> str:
-    label, ranked = fitted[0].target, strongest_first(fitted)
-    strength, title = ("cramers_v", "Cramér's V") if label.event is None else ("iv", "IV")
-    strongest = ranked[0][1][strength]
-    rows = [_column_row(bins, figures, strength, strongest) for bins, figures in ranked]
-    picture = "class shares" if label.event is None else "event rate"
-    header = _header(
-        ["column"], ["bins", title, "missing", "smallest bin"], [picture, "cuts or groups"]
-    )
-
-    parts = [f"<p><b>ChiMerge</b>: {plural(len(fitted), 'column')} {_text(against(label))}</p>"]
-    if label.event is None:
-        parts.append(_legend(label.values))
-    parts.append(_table(header, rows[:_ROWS_BEFORE_FOLD]))
-    if rest := rows[_ROWS_BEFORE_FOLD:]:
-        more = plural(len(rest), "weaker column")
-        parts.append(f"<details><summary>{more}</summary>{_table(header, rest)}</details>")
-    if n_tiny := sum(_is_tiny(figures["smallest_share"]) for _, figures in ranked):
-        parts.append(_tiny_note(f"In {plural(n_tiny, 'column')}, a bin has"))
-    parts.append(f'<p class="quiet">{_text(methods(fitted), 600)}</p>')
-    for why, names in grouped(skipped).items():
-        parts.append(
-            f'<p class="quiet">Skipped {_text(listing(names, 10), 600)} ({_text(why)})</p>'
-        )
-    return _page(parts)
+    """Return the display of a result: a row for each column, strongest first."""
+    target, table = fitted[0].target, _columns_table(strongest_first(fitted))
+    first, rest = range(len(fitted))[:_ROWS_BEFORE_FOLD], range(_ROWS_BEFORE_FOLD, len(fitted))
+    heading = f"{text.plural(len(fitted), 'column')} {text.against(target)}"
+    parts = [f"<p><b>ChiMerge</b>: {escaped(heading, 200)}</p>", _class_legend(target.wording)]
+    parts.append(table_html(table, first, most=_LONGEST_TEXT))
+    if rest:
+        more, folded = text.plural(len(rest), "weaker column"), table_html(table, rest)
+        parts.append(f"<details><summary>{more}</summary>{folded}</details>")
+    if n_tiny := sum(bool(tiny_bins(bins)) for bins in fitted):
+        parts.append(_tiny_note(f"In {text.plural(n_tiny, 'column')}, a bin has"))
+    parts.append(quiet(text.methods(fitted), 600))
+    for why, names in text.grouped(skipped).items():
+        parts.append(quiet(f"Skipped {listing(names, 10)} ({why})", 800))
+    return _display(parts)
 
 
 def binning_html(bins: FittedBins) -> str:
-    table, label = bin_table(bins).drop(columns="includes", errors="ignore"), bins.target
-    figures, codes = table.to_numpy(np.float64), codes_to_show(bins)
-    n_classes = len(label.values)
-    shares = ratio(sizes := bins.counted.ordinary_sizes(bins.rule), sizes.sum())
-    peaks = np.fmax.reduce(np.abs(figures), axis=0)
-
-    def row(at: int) -> str:
-        code, (count, share, *rest) = codes[at], figures[at]
-        name = _text(bins.rule.names[code], 90)
-        if code < bins.rule.n_bins and _is_tiny(shares[code]):
-            name = f'<span class="flag">{name}</span>'
-        cells = [_count(count), _bar(share, peaks[1], _percent(share))]
-        cells += map(_count, rest[:n_classes])
-        if label.event is None:
-            cells.append(f"<td>{share_strip(bins.counted.sums[code])}</td>")
-        else:
-            rate, woe, iv = rest[n_classes:]
-            cells += [_bar(rate, peaks[-3], _percent(rate)), _bar(woe, peaks[-2], f"{woe:.3f}")]
-            cells.append(f"<td>{iv:.3f}</td>")
-        apart = ' class="apart"' if at == bins.rule.n_bins else ""
-        return f'<tr{apart}><td class="text">{name}</td>{"".join(cells)}</tr>'
-
-    half, hidden = _MOST_BINS_LISTED // 2, len(codes) - _MOST_BINS_LISTED
-    if hidden <= 0:
-        rows = list(map(row, range(len(codes))))
-    else:
-        omitted = f"{plural(hidden, 'more bin')}: see table()"
-        gap = f'<tr><td class="text quiet" colspan="{len(table.columns) + 1}">{omitted}</td></tr>'
-        rows = [*map(row, range(half)), gap, *map(row, range(half + hidden, len(codes)))]
-
-    totals = bins.counted.sums.sum(axis=0)
-    footer = [_count(totals.sum()), "<td>100%</td>", *map(_count, totals)]
-    if label.event is None:
-        headings = ["class shares"]
-        footer.append(f"<td>{share_strip(totals)}</td>")
-    else:
-        headings = ["event rate", "WoE", "IV"]
-        base_rate = _percent(totals[label.event] / totals.sum())
-        footer += [f"<td>{base_rate}</td><td></td><td>{figures[:, -1].sum():.3f}</td>"]
-    header = _header(["bin"], ["count", "share", *label.values, *headings], [])
-    parts = [f"<p><b>{_text(bins.name, 90)}</b> {_text(against(label))}</p>"]
-    if label.event is None:
-        parts.append(_legend(label.values))
-    parts.append(_table(header, rows, f'<tr><td class="text">Total</td>{"".join(footer)}</tr>'))
-    parts += [f'<p class="quiet">{_text(note)}</p>' for note in notes(bins)]
-    if any(map(_is_tiny, shares)):
+    """Return the display of one column: its table, its method, and where placed values went."""
+    shown, wording, sums = codes_to_show(bins), bins.target.wording, bins.counted.sums
+    table = [name_field(bins, shown), *bin_fields(bins, None, shown)]
+    if wording.mean is None:
+        strips = [share_strip(sums[code]) for code in shown]
+        table.append(Field("class shares", strips, total=share_strip(sums.sum(axis=0))))
+    rows, half = list(range(len(shown))), _MOST_BINS_LISTED // 2
+    rows[half:-half] = []
+    heading = (
+        f"<b>{escaped(bins.name, _LONGEST_TEXT)}</b> {escaped(text.against(bins.target), 200)}"
+    )
+    parts = [f"<p>{heading}</p>", _class_legend(wording)]
+    parts.append(table_html(table, rows, bins.rule.n_bins, _LONGEST_TEXT))
+    parts += [quiet(note, 200) for note in text.notes(bins)]
+    if table[0].flagged:
         parts.append(_tiny_note("A marked bin has"))
-    return _page(parts)
+    return _display(parts)
 
 
-def _column_row(bins: FittedBins, figures: dict[str, Any], strength: str, strongest: float) -> str:
-    smallest = _percent(figures["smallest_share"])
-    if _is_tiny(figures["smallest_share"]):
-        smallest = f'<span class="flag">{smallest}</span>'
-    return (
-        f'<tr><th class="text" title="{escape(str(bins.name))}">{_text(bins.name, 36)}</th>'
-        f"<td>{figures['bins']:,}</td>"
-        f"{_bar(figures[strength], strongest, f'{figures[strength]:.3f}')}"
-        f"<td>{_percent(figures['missing_share']) if figures['missing_share'] else ''}</td>"
-        f'<td>{smallest}</td><td class="text">{sparkline(bins)}</td>'
-        f'<td class="text wrap quiet">{_text(outline(bins))}</td></tr>'
-    )
-
-
-def _legend(classes: Sequence[Any]) -> str:
-    keys = [
-        f'<span class="key"><span style="color:{colour}">■</span> {_text(name, 30)}</span>'
-        for name, colour in zip(palette.colour_names(classes), palette.CLASSES, strict=False)
+def _columns_table(ranked: list[tuple[FittedBins, dict[str, Any]]]) -> Table:
+    fitted, figures = zip(*ranked, strict=True)
+    wording = fitted[0].target.wording
+    charts = [Chart.of(bins, [Sample.of(FIT, bins.counted)], 24, 4) for bins in fitted]
+    tiny = [at for at, bins in enumerate(fitted) if tiny_bins(bins)]
+    strengths = [own[wording.strength] for own in figures]
+    pictures = [Field(wording.mean or "class shares", list(map(sparkline, charts)))]
+    if wording.mean:
+        pictures.append(Field("its range", list(map(_range_of_means, charts))))
+    return [
+        Field("column", [markup.Markup(f"<b>{escaped(bins.name, 36)}</b>") for bins in fitted]),
+        Field("bins", [own["bins"] for own in figures], WHOLE),
+        Field(wording.strength_title, strengths, SCORE, has_bars=True),
+        Field("missing", [own["missing_share"] or None for own in figures], SHARE),
+        Field("smallest bin", [own["smallest_share"] for own in figures], SHARE, flagged=tiny),
+        *pictures,
+        Field("cuts or groups", list(map(text.outline, fitted))),
     ]
-    return f"<p>{' '.join(keys)}</p>"
 
 
-def _bar(value: float, longest: float, text: str) -> str:
-    length = 100 * abs(value) / longest if longest > 0 and np.isfinite(value) else 0
-    colour = palette.MAIN if value >= 0 else palette.CONTRAST
-    fill = (
-        f"linear-gradient(90deg,{colour}55 {length:.0f}%,transparent 0) 0 50%/100% 16px no-repeat"
-    )
-    return f'<td style="min-width:5em;background:{fill}">{text}</td>'
+def _range_of_means(chart: Chart) -> str:
+    """The bars have no axis, so this gives their scale."""
+    means = chart.means[0, 0]
+    ends = map(chart.mean_format.text, (np.nanmin(means), np.nanmax(means)))
+    return "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}".join(dict.fromkeys(ends))
 
 
-def _count(value: float) -> str:
-    return f"<td>{value:,.{0 if value % 1 == 0 else 2}f}</td>"
-
-
-def _percent(share: float) -> str:
-    return "" if np.isnan(share) else "&lt;0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
-
-
-def _is_tiny(share: float) -> bool:
-    return share < _TINY_SHARE
+def _class_legend(wording: Wording) -> str:
+    return "" if wording.mean else markup.legend(palette.class_colours(wording.classes))
 
 
 def _tiny_note(subject: str) -> str:
-    return (
-        f'<p><span class="flag">Tiny bins</span> {subject} under {_TINY_SHARE:.0%} of the rows, '
-        "and may be noise. To prevent that, fit with <code>min_frequency=0.05</code>.</p>"
-    )
+    return f"<p>{markup.flag('Tiny bins')} {subject} {TINY_BINS}</p>"
 
 
-def _header(first: Iterable[Any], figures: Iterable[Any], last: Iterable[Any]) -> str:
-    sides = [(first, ' class="text"'), (figures, ""), (last, ' class="text"')]
-    return "".join(f"<th{side}>{_text(name, 24)}</th>" for names, side in sides for name in names)
-
-
-def _table(header: str, rows: Iterable[str], footer: str = "") -> str:
-    return (
-        f"<table><thead><tr>{header}</tr></thead><tbody>{''.join(rows)}</tbody>"
-        f"<tfoot>{footer}</tfoot></table>"
-    )
-
-
-def _page(parts: Iterable[str]) -> str:
+def _display(parts: Iterable[str]) -> str:
     # The other two classes keep MathJax, in its versions 2 and 3, off text such as $x$.
-    classes = "chimerge tex2jax_ignore mathjax_ignore"
-    return f'<div class="{classes}" style="overflow-x:auto">{_STYLE}{"".join(parts)}</div>'
-
-
-def _text(value: object, most: int = 200) -> str:
-    # A dollar sign in an element of its own starts no formula, whatever the page's settings.
-    return escape(shorten(str(value), most)).replace("$", "<span>$</span>")
+    opening = '<div class="chimerge tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'
+    return f"{opening}<style>{markup.STYLE}</style>{''.join(parts)}</div>"

@@ -1,4 +1,4 @@
-"""Colours that read on light and dark backgrounds, shared by HTML and plots."""
+"""Colours that read on light and dark backgrounds, shared by every display and report."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,14 +12,29 @@ CLASSES = (
     *(MAIN, CONTRAST, "#3fa46a", "#d4504c", "#8e6cc0", "#9a6a4f"),
     *("#e285bd", "#b5b531", "#3fbfcf", "#27476e", "#f2c57c", APART),
 )
+_GREYS = ("#6b6b6b", "#b5b5b5", "#3a3a3a", "#909090", "#d4d4d4")
 
 
 def by_colour(by_class: Floats) -> Floats:
-    """Along the last axis. Classes past the last colour share it."""
+    """Return sums by colour along the last axis. Classes past the last colour share it."""
     return np.add.reduceat(by_class, np.arange(min(by_class.shape[-1], len(CLASSES))), axis=-1)
 
 
-def colour_names(classes: Sequence[Any]) -> list[str]:
+def class_colours(classes: Sequence[Any]) -> list[tuple[str, str]]:
+    """Return the name and the colour of each class, or of the classes that share the last."""
     names = [str(value) for value in classes]
-    own = len(CLASSES) - 1
-    return names if len(names) <= len(CLASSES) else [*names[:own], f"{len(names) - own} others"]
+    if len(names) > len(CLASSES):
+        names[len(CLASSES) - 1 :] = [f"{len(names) - len(CLASSES) + 1} others"]
+    return list(zip(names, CLASSES, strict=False))
+
+
+def sample_colour(position: int, beside_classes: bool = False) -> str:
+    """Return the colour of a sample: a grey, where the colours stand for classes."""
+    colours = _GREYS if beside_classes else CLASSES
+    return colours[position % len(colours)]
+
+
+def tint(colour: str) -> str:
+    """Return the colour as CSS, faint enough for text to be read on it."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},0.3)"

@@ -13,6 +13,7 @@ _MOST_LINES = 30
 
 
 def result_text(fitted: Sequence[FittedBins], skipped: Mapping[Hashable, str]) -> str:
+    """Return the display of a result: a line for each column, then the method."""
     shown = fitted[:_MOST_LINES]
     names = [shorten(str(bins.name), 30) for bins in shown]
     lines = [f"ChiMergeResult: {plural(len(fitted), 'column')} {against(fitted[0].target)}"]
@@ -28,6 +29,7 @@ def result_text(fitted: Sequence[FittedBins], skipped: Mapping[Hashable, str]) -
 
 
 def binning_text(bins: FittedBins) -> str:
+    """Return the display of one column: its table, then its notes."""
     table = bin_table(bins).rename_axis(index=None, columns=None)
     heading = f"ColumnBinning: {bins.name!r} {against(bins.target)}"
     body = table.to_string(max_rows=2 * _MOST_LINES, float_format="{:.3f}".format)
@@ -55,11 +57,13 @@ def notes(bins: FittedBins) -> list[str]:
     lines = [f"Method: {bins.method}. Stopped: {bins.stop}."]
     for code, destination in list(rule.placed.items())[:_MOST_LINES]:
         lines.append(f"{rule.names[code]} goes to {rule.names[destination]}.")
+    if len(rule.placed) > _MOST_LINES:
+        lines.append(f"{len(rule.placed) - _MOST_LINES:,} more are placed; see table().")
     return lines
 
 
 def outline(bins: FittedBins) -> str:
-    """The first cuts or groups, as far as they fit on a line."""
+    """Return the first cuts or groups, as far as they fit on a line."""
     rule = bins.rule
     if rule.n_bins == 1:
         return str(bins.stop)
@@ -70,7 +74,9 @@ def outline(bins: FittedBins) -> str:
         between = " | "
     while len(parts) > 1 and len(between.join(parts)) > 64:
         parts.pop()
-    return between.join(parts) + (f" and {total - len(parts):,} more" if len(parts) < total else "")
+    if len(parts) < total:
+        parts.append(f"and {total - len(parts):,} more")
+    return between.join(parts)
 
 
 def grouped(reasons: Mapping[Hashable, str]) -> dict[str, list[Hashable]]:
@@ -82,12 +88,18 @@ def grouped(reasons: Mapping[Hashable, str]) -> dict[str, list[Hashable]]:
 
 
 def shorten(text: str, most: int) -> str:
-    """Drop the middle, as long names tend to differ at their ends."""
+    """Return at most so many characters. The middle goes, as names tend to differ at their ends."""
     if len(text) <= most:
         return text
     tail = most // 3
     return f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
+def encodable(text: str) -> str:
+    """Return the text with an escape for each lone surrogate, which UTF-8 cannot hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def plural(count: float, noun: str) -> str:
+    """Return the count with its noun, as in "1 bin" and "2 bins"."""
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"

@@ -90,10 +90,14 @@ def read_other_labels(
     return rows
 
 
-def read_row_weights(frame: pd.DataFrame, fitted: Target) -> tuple[Part, Weights]:
-    """Return all rows of a frame as one part, weighted as the fit's were. No label is needed."""
-    name = _weights_name_in(frame, fitted)
-    part = Part(np.arange(len(frame)), None if name is None else read_weights(frame[name])[None])
+def read_row_weights(
+    frame: pd.DataFrame, fitted: Target, weights: RowValues = None
+) -> tuple[Part, Weights]:
+    """Return all rows of a frame as one part, weighted as given or as the fit's were."""
+    given = _weights_name_in(frame, fitted) if weights is None else weights
+    series = None if given is None else per_row(frame, given, "weights")[0]
+    part = Part(np.arange(len(frame)), None if series is None else read_weights(series)[None])
+    name = None if series is None else series.name
     return part, Weights.of(name, fitted.weights.weighting, [part])
 
 

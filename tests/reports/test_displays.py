@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -37,7 +38,7 @@ def test_result_lists_the_strongest_first_and_then_the_skipped(credit):
 
 def test_the_inline_picture_has_a_bar_for_each_rate():
     result = with_rows(step(), np.nan, [0, 1]).chimerge.fit("y")
-    *bars, _base_rate = [float(bar.get("height")) for bar in page(result).iter("rect")]
+    bars = [float(height) for height in re.findall(r"height:([\d.]+)px;b", result._repr_html_())]
     assert np.divide(bars, bars[1]) * 0.9 == pytest.approx([0.1, 0.9, 0.5], abs=0.01)
 
 
@@ -50,13 +51,74 @@ def test_tiny_bins_are_flagged_with_the_remedy(credit):
         assert 'class="flag"' not in pick(mended)._repr_html_()
 
 
+def test_small_bins_are_not_flagged_where_they_are_no_noise():
+    frame = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "w": [9_000, 1_000, 2, 48]})
+    large = frame.assign(w=frame["w"] * 100)
+    assert "Tiny bins" in frame.chimerge.fit("y", weights="w", max_intervals=2)._repr_html_()
+    for rows, options in [(frame, {}), (frame, {"cuts": [1]}), (large, {"max_intervals": 2})]:
+        result = rows.chimerge.fit("y", weights="w", **options)
+        assert result["x"].cuts == [1]
+        assert "Tiny bins" not in result._repr_html_() + result["x"]._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("options", "header", "last_bin", "strength"),
+    [
+        (
+            {"target_type": "continuous"},
+            ["mean", "std"],
+            ["0.9000", "0.3015"],
+            "variance explained",
+        ),
+        (
+            {"exposure": "years"},
+            ["exposure", "total", "mean"],
+            ["200", "90", "0.4500"],
+            "deviance explained",
+        ),
+    ],
+)
+def test_numeric_labels_show_their_means(options, header, last_bin, strength):
+    result = step().assign(years=2).chimerge.fit("y", columns="x", cuts=[10], **options)
+    shown = cells(page(result["x"]))
+    assert shown[0] == ["bin", "count", "share", *header]
+    assert shown[2] == ["[10.0, inf)", "100", "50.0%", *last_bin]
+    titles, row = cells(page(result))
+    assert (
+        row[titles.index(strength)] == f"{result.summary().iloc[0][strength.replace(' ', '_')]:.3f}"
+    )
+    assert "Method: given bins" in text_of(page(result))
+
+
+def test_close_means_get_the_digits_that_tell_them_apart():
+    frame = step().assign(y=lambda rows: 1e9 + rows["y"] / 100)
+    shown = cells(page(frame.chimerge.fit("y", cuts=[10], target_type="continuous")["x"]))
+    assert [row[3] for row in shown[1:3]] == ["1,000,000,000.00100", "1,000,000,000.00900"]
+
+
+def test_a_table_says_which_bin_took_placed_rows():
+    frame = with_rows(step(), [np.nan, -1], [0, 1])
+    binning = frame.chimerge.fit("y", special_values=[-1], place={"Missing": 1, -1: 1})["x"]
+    assert [row[-1] for row in cells(page(binning))[:3]] == ["includes", "", "-1, Missing"]
+    assert "Missing goes to [10.0, inf)." in repr(binning)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_pictures_need_neither_svg_nor_a_style_sheet(n_classes):
+    result = noisy(2_000, n_classes).chimerge.fit("y", max_intervals=3)
+    assert not list(page(result).iter("svg"))
+    (spark,) = page(result).findall(".//span[@class='spark']")
+    assert len(spark) == 3
+    assert all("background-color" in ElementTree.tostring(bar, "unicode") for bar in spark)
+
+
 def test_a_column_shows_its_bins_and_totals():
     shown = page(step().chimerge.fit("y")["x"])
     assert cells(shown) == [
         ["bin", "count", "share", "0", "1", "event rate", "WoE", "IV"],
         ["[-inf, 10.0)", "100", "50.0%", "90", "10", "10.0%", "-2.197", "1.758"],
         ["[10.0, inf)", "100", "50.0%", "10", "90", "90.0%", "2.197", "1.758"],
-        ["Total", "200", "100%", "100", "100", "50.0%", "", "3.516"],
+        ["Total", "200", "100.0%", "100", "100", "50.0%", "", "3.516"],
     ]
     assert "Method: refine. Stopped: refine chose the cuts." in text_of(shown)
 

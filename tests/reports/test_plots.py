@@ -28,7 +28,7 @@ def test_rates_above_and_counts_below_with_missing_apart():
     points, _, (limits,) = upper.containers[0]
     assert points.get_ydata().tolist() == [0.1, 0.9, 0.25]
     assert limits.get_segments()[0][:, 1] == pytest.approx([0.0552, 0.1744], abs=1e-4)
-    assert "base rate 49.5%" in texts(upper.get_legend().get_texts())
+    assert "overall 49.5%" in texts(upper.get_legend().get_texts())
     assert [bar.get_height() for bar in lower.patches] == [100, 100, 4]
     assert ticks(lower) == ["[-inf, 10.0)", "[10.0, inf)", "Missing"]
     first, second, missing = lower.get_xticks()
@@ -114,3 +114,59 @@ def test_history_follows_the_direction_that_auto_chose(sign):
     lower = frame.chimerge.plot_history("x", "y", monotonic="auto").figure.axes[1]
     cuts = frame.chimerge.fit("y", monotonic="auto", refine=False)["x"].cuts
     assert set(map(float, texts(lower.get_yticklabels()))) > set(cuts) != set()
+
+
+@pytest.mark.parametrize(
+    ("options", "axis", "means"),
+    [
+        ({}, "rate of 1", [0.1, 0.9]),
+        ({"target_type": "continuous"}, "mean of 'y'", [0.1, 0.9]),
+        ({"exposure": "years"}, "count per 'years'", [0.05, 0.45]),
+    ],
+)
+def test_every_mean_is_drawn_within_its_interval_under_the_method(options, axis, means):
+    result = step().assign(years=2).chimerge.fit("y", columns="x", max_intervals=2, **options)
+    for upper in (result["x"].plot(), result.plot().axes[0]):
+        points, _, (limits,) = upper.containers[0]
+        assert points.get_ydata().tolist() == pytest.approx(means)
+        lows, highs = np.array(limits.get_segments())[:, :, 1].T
+        assert (lows < means).all()
+        assert (highs > means).all()
+        assert upper.get_ylabel() == axis
+        assert "textbook ChiMerge" in upper.get_title("right")
+
+
+def test_other_rows_bring_their_own_label_weights_and_exposure():
+    binning = step().assign(years=1).chimerge.fit("y", exposure="years", cuts=[10])["x"]
+    other = step().rename(columns={"y": "n"}).assign(days=4, w=lambda rows: 1 + rows["n"])
+    given = {"label": "n", "weights": "w", "exposure": "days"}
+    points = binning.plot(data=other, **given).containers[1][0]
+    assert points.get_ydata().tolist() == pytest.approx([20 / 440, 180 / 760])
+
+
+def test_a_plot_by_period_has_a_line_for_each_bin():
+    flipped = with_rows(step().assign(y=lambda rows: 1 - rows["y"]), np.nan, [1, 0])
+    rows = pd.concat([step().assign(day="2026-01-15"), flipped.assign(day="2026-02-03")])
+    rows["day"] = pd.to_datetime(rows["day"])
+    upper = step().chimerge.fit("y")["x"].plot(data=rows, by=pd.Grouper(key="day", freq="MS"))
+    lower = upper.figure.axes[1]
+    lines = [line.get_ydata() for line in upper.lines]
+    np.testing.assert_allclose(lines, [[0.1, 0.9], [0.9, 0.1], [np.nan, 0.5]])
+    assert texts(upper.get_legend().get_texts()) == ["[-inf, 10.0)", "[10.0, inf)", "Missing"]
+    assert ticks(lower) == ["2026-01-01", "2026-02-01"]
+    assert [bar.get_height() for bar in lower.containers[0]] == pytest.approx([0.5, 100 / 202])
+    assert "refine" in upper.get_title("right")
+
+
+def test_a_plot_that_cannot_be_drawn_names_the_remedy(iris):
+    frame = noisy(1_000)
+    binning = frame.chimerge.fit("y")["x"]
+    with pytest.raises(TypeError, match="need data="):
+        binning.plot(by="x")
+    with pytest.raises(TypeError, match="pass the rows as data="):
+        binning.plot(frame)
+    with pytest.raises(ValueError, match=r"1,000 periods.*Grouper"):
+        binning.plot(data=frame, by="x")
+    with pytest.raises(ValueError, match=r"3 classes; use table\(data, by"):
+        iris.chimerge.fit("species")["petal_width"].plot(data=iris, by="species")
+    assert not plt.get_fignums()
