@@ -14,6 +14,9 @@ from pandas_chimerge._exports import files
 from pandas_chimerge._exports.document import from_document, to_document
 from pandas_chimerge._fitting.refit import refit
 from pandas_chimerge._reports import figures, html, text
+from pandas_chimerge._reports.page import page_html
+from pandas_chimerge._reports.report import Report, build_report
+from pandas_chimerge._reports.samples import count_samples
 from pandas_chimerge._rules import apply
 from pandas_chimerge._rules.batch import Batch
 from pandas_chimerge._rules.fitted import FittedBins
@@ -235,6 +238,13 @@ class ChiMergeResult:
         Returns
         -------
         matplotlib Figure
+
+        Examples
+        --------
+        >>> import pandas_chimerge as cm
+        >>> result = cm.datasets.load_credit().chimerge.fit(label="Status", pos_label="bad")
+        >>> result.plot(["Age", "Income"]).get_suptitle()
+        "Bins against 'Status' (event: 'bad')"
         """
         with needing_extra("plot"):
             from pandas_chimerge._reports.plots import plot_grid
@@ -243,6 +253,75 @@ class ChiMergeResult:
             return plot_grid(self._fitted, most=12)
         names = as_names(columns, self._by_name)
         return plot_grid([self._bins_of(name) for name in names], most=len(names))
+
+    def to_html(
+        self,
+        path: str | PathLike[str] | None = None,
+        samples: Mapping[Any, pd.DataFrame] | None = None,
+        *,
+        label: RowValues = None,
+        weights: RowValues = None,
+        exposure: RowValues = None,
+    ) -> str | None:
+        """Write a report for a validator, as one page that needs no other file.
+
+        It has an overview and, for each column, the full rule, the options, and the table, chart
+        and PSI of each sample. docs/reports.md describes it.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file that is there already is replaced only once the new one is whole.
+        samples : dict of DataFrames, optional
+            Other rows to judge the bins on, by name. One without the label gets shares and PSI.
+        label, weights, exposure : column name or Series, optional
+            Those of the samples, if they are not under the names that they had in the fit.
+
+        Returns
+        -------
+        str or None
+            The HTML, if there is no `path`.
+
+        Examples
+        --------
+        >>> import pandas_chimerge as cm
+        >>> credit = cm.datasets.load_credit()
+        >>> result = credit[:3000].chimerge.fit(label="Status", pos_label="bad")
+        >>> "PSI: test" in result.to_html(samples={"test": credit[3000:]})
+        True
+        """
+        content = page_html(self._report(samples, label, weights, exposure))
+        if path is None:
+            return content
+        files.write_whole(path, content)
+        return None
+
+    def to_excel(
+        self,
+        path: str | PathLike[str],
+        samples: Mapping[Any, pd.DataFrame] | None = None,
+        *,
+        label: RowValues = None,
+        weights: RowValues = None,
+        exposure: RowValues = None,
+    ) -> None:
+        """Write the report of `to_html` as a workbook, with a sheet for each column.
+
+        It takes the same arguments, and needs the ``excel`` extra.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import pandas_chimerge as cm
+        >>> credit = cm.datasets.load_credit()
+        >>> result = credit[:3000].chimerge.fit(label="Status", pos_label="bad")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.to_excel(f"{folder}/bins.xlsx", samples={"test": credit[3000:]})
+        """
+        with needing_extra("excel"):
+            from pandas_chimerge._reports.workbook import workbook_bytes
+
+        files.write_whole(path, workbook_bytes(self._report(samples, label, weights, exposure)))
 
     @overload
     def to_json(self, path: None = None) -> str: ...
@@ -356,6 +435,10 @@ class ChiMergeResult:
     @classmethod
     def _restore(cls, document: dict[str, Any]) -> Self:
         return cls(*from_document(document))
+
+    def _report(self, samples: Any, label: Any, weights: Any, exposure: Any) -> Report:
+        counted = count_samples(self._fitted, samples, label, weights, exposure)
+        return build_report(self._fitted, self._skipped, counted)
 
     def _without_rows(self) -> Self:
         return type(self)(self._fitted, self._skipped)
