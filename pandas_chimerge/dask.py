@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from pandas_chimerge._columns.selection import Reserved, positions_of, select_columns
@@ -14,7 +15,13 @@ from pandas_chimerge._support.errors import naming, needing_extra
 from pandas_chimerge._support.options import ColumnOptions, FrameOptions, Output
 from pandas_chimerge._support.settings import Settings, resolve
 from pandas_chimerge._support.signatures import taking
-from pandas_chimerge._tables.frames import FrameTables, add_chunks, count_chunk
+from pandas_chimerge._tables.frames import (
+    FrameTables,
+    add_chunks,
+    count_chunk,
+    is_short_chunk,
+    join_short_chunks,
+)
 from pandas_chimerge._tables.frequency import FrequencyTable
 from pandas_chimerge._targets.base import Target
 from pandas_chimerge.accessors import _method, require_result
@@ -111,16 +118,29 @@ def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
 
 def _total(partitions: list[Any], count: Step, add: Step, shrink: Shrink | None) -> Any:
     """Count each partition, and add the tables in a tree."""
-    leaf, node = (delayed(partial(_step, step, shrink)) for step in (count, add))
-    level = [leaf(partition) for partition in partitions]
-    while len(level) > 1:
-        level = [node(level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
-    return level[0]
+    step = delayed(partial(_step, count, add, shrink))
+    level = [step([[partition]], False) for partition in partitions]
+    while len(level) > _FAN_IN:
+        level = [step(level[at : at + _FAN_IN], False) for at in range(0, len(level), _FAN_IN)]
+    return step(level, True)[0]
 
 
-def _step(make: Step, shrink: Shrink | None, source: Any) -> FrameTables:
-    tables = make(source)
-    return tables if shrink is None else tables.changed(shrink)
+def _step(
+    count: Step, add: Step, shrink: Shrink | None, inputs: list[list[Any]], is_last: bool
+) -> list[Any]:
+    """Return the total of some frames and tables, then any frames still too short to count."""
+    pieces = list(chain(*inputs))
+    tables = [piece for piece in pieces if isinstance(piece, FrameTables)]
+    waiting = []
+    for frame in join_short_chunks(piece for piece in pieces if not isinstance(piece, FrameTables)):
+        if is_short_chunk(frame) and not is_last:
+            waiting.append(frame)
+        else:
+            tables.append(count(frame))
+    if not tables:
+        return waiting
+    total = tables[0] if len(tables) == 1 else add(tables)
+    return [total if shrink is None else total.changed(shrink), *waiting]
 
 
 def _sketch(

@@ -50,7 +50,7 @@ def join_short_chunks(chunks: Iterable[Any]) -> Iterator[Any]:
     held: list[pd.DataFrame] = []
     n_held = 0
     for chunk in chunks:
-        is_short = isinstance(chunk, pd.DataFrame) and len(chunk) < _ROWS_WORTH_COUNTING / 2
+        is_short = is_short_chunk(chunk)
         if held and not (is_short and n_held < _ROWS_WORTH_COUNTING and _are_alike(chunk, held[0])):
             joined, held, n_held = pd.concat(held, ignore_index=True), [], 0
             yield joined
@@ -61,6 +61,11 @@ def join_short_chunks(chunks: Iterable[Any]) -> Iterator[Any]:
             yield chunk
     if held:
         yield pd.concat(held, ignore_index=True)
+
+
+def is_short_chunk(chunk: Any) -> bool:
+    """Return whether a chunk is better joined to others than counted alone."""
+    return isinstance(chunk, pd.DataFrame) and len(chunk) < _ROWS_WORTH_COUNTING / 2
 
 
 def _are_alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:

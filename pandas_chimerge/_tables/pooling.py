@@ -9,8 +9,9 @@ from pandas_chimerge._support.threads import map_spans
 
 def pooled_sums(sums: Floats, heads: Integers) -> Floats:
     """Return ``np.add.reduceat(sums, heads)``, for heads that rise from 0."""
-    # numpy is quicker only for a few columns over long runs.
-    is_for_numpy = sums.size < 1_000 or (sums.shape[1] <= 3 and len(heads) < len(sums) // 20)
+    # numpy is quicker only over long runs, and then only if they are narrow or fit the cache.
+    are_long = len(heads) < max(len(sums) // 20, 256)
+    is_for_numpy = are_long and (sums.shape[1] <= 3 or sums.size < 100_000)
     sums, pooled = np.require(sums, np.float64, ["C", "W"]), np.zeros((len(heads), sums.shape[1]))
 
     def pool_runs_that_start_in(span: slice) -> None:
