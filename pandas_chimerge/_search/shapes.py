@@ -29,26 +29,27 @@ def has_shape(sums: Floats, terms: MeanTerms, shape: str) -> bool:
 
 def pool_to_shape(intervals: Intervals, terms: MeanTerms, shape: str) -> Intervals:
     """Return the least-squares fit of a shape to the means, as pooled intervals."""
-    size, bases = intervals.size, dot(intervals.sums, terms.base_weights)
-    # A falling mean is a rising one of the negated totals.
-    totals = intervals.sums[:, terms.total_column] * float(SLOPES[shape][0])
-    heads, fit = _rising_blocks(totals, bases)
+    size, sums, slope = intervals.size, intervals.sums, SLOPES[shape][0]
     if len(SLOPES[shape]) == 1:
-        return intervals.pooled(heads)
+        return intervals.pooled(_monotonic_blocks(sums, terms, slope)[0])
 
-    # After the turn the mean falls, so it rises when read backwards.
-    fit += _rising_blocks(totals[::-1], bases[::-1])[1][::-1]
+    # After the turn the mean goes the other way, which is the same way when read backwards.
+    fit = _monotonic_blocks(sums, terms, slope)[1]
+    fit += _monotonic_blocks(sums[::-1], terms, slope)[1][::-1]
     turn = int(np.argmax(fit >= fit.max() * (1 - 2.0**-40)))
     del fit
-    heads_before = _rising_blocks(totals[:turn], bases[:turn])[0]
-    ends_after = size - _rising_blocks(totals[turn:][::-1], bases[turn:][::-1])[0]
+    heads_before = _monotonic_blocks(sums[:turn], terms, slope)[0]
+    ends_after = size - _monotonic_blocks(sums[turn:][::-1], terms, slope)[0]
     return intervals.pooled(np.union1d(heads_before, np.append(ends_after[1:], turn % size)))
 
 
-def _rising_blocks(totals: Floats, bases: Floats) -> tuple[Integers, Floats]:
-    """Return the first rows of the blocks of the rising fit, and how well each prefix is fitted."""
-    heads, fits = np.empty(len(totals), np.int32), np.zeros(len(totals) + 1)
-    n_blocks = _pool_violators(totals.copy(), bases.copy(), heads, fits)
+def _monotonic_blocks(sums: Floats, terms: MeanTerms, slope: int) -> tuple[Integers, Floats]:
+    """Return the first rows of the blocks of the fit, and how well each prefix is fitted."""
+    # A falling mean is a rising one of the negated totals.
+    totals = np.ascontiguousarray(sums[:, terms.total_column] * float(slope))
+    bases = np.ascontiguousarray(dot(sums, terms.base_weights))
+    heads, fits = np.empty(len(sums), np.int32), np.zeros(len(sums) + 1)
+    n_blocks = _pool_violators(totals, bases, heads, fits)
     return heads[:n_blocks], fits
 
 

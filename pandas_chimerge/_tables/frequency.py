@@ -77,6 +77,6 @@ def _count_ordered(column: Column, parts: list[Part], counts_rows: bool) -> Freq
         absent = [(part, column.missing.take(part.rows)) for part in parts]
         missing = np.concatenate([part.where(is_absent).totals() for part, is_absent in absent])
         parts = [part.where(~is_absent) for part, is_absent in absent]
-    runs = sorted_runs(np.ascontiguousarray(column.values), parts)
-    values, sums, rows = add_runs(runs, len(missing), counts_rows)
+    runs = sorted_runs(np.ascontiguousarray(column.values), parts, counts_rows)
+    values, sums, rows = add_runs(runs, len(missing))
     return FrequencyTable(column.scale, values, sums, missing, rows)

@@ -11,26 +11,28 @@ from pandas_chimerge._tables.cells import empty_table
 from pandas_chimerge._tables.runs import Run
 
 
-def add_runs(runs: list[Run], width: int, counts_rows: bool) -> tuple[Array, Floats, Floats | None]:
-    """Return the distinct values of all the runs, their table, and if asked the rows of each."""
+def add_runs(runs: list[Run], width: int) -> tuple[Array, Floats, Floats | None]:
+    """Return the distinct values of all the runs, their table, and any counts of their rows."""
+    first = runs[0]
     if len(runs) == 1:
-        return runs[0].values, runs[0].sums, runs[0].rows[:, 0] if counts_rows else None
+        return first.values, first.sums, None if first.rows is None else first.rows[:, 0]
     ranges = _split_by_value(runs)
     merged = map_parts(lambda pieces: interleave([piece.values for piece in pieces]), ranges)
     edges = [0, *accumulate(len(values) for values, _ in merged)]
-    sums, rows = empty_table(edges[-1], width), np.zeros((edges[-1] if counts_rows else 0, 1))
-    values = merged[0][0] if len(ranges) == 1 else np.empty(edges[-1], runs[0].values.dtype)
+    values, all_places = np.concatenate([own for own, _ in merged]), [own for _, own in merged]
+    del merged
+    sums = empty_table(len(values), width)
+    rows = None if first.rows is None else np.zeros((len(values), 1))
 
     def fill(at: int) -> None:
         own = slice(edges[at], edges[at + 1])
-        values[own], all_places = merged[at]
-        for piece, places in zip(ranges[at], all_places, strict=True):
+        for piece, places in zip(ranges[at], all_places[at], strict=True):
             add_rows(piece.sums, places, piece.first_column, sums[own])
-            if counts_rows:
+            if rows is not None and piece.rows is not None:
                 add_rows(piece.rows, places, 0, rows[own])
 
     map_parts(fill, range(len(ranges)))
-    return values, sums, rows[:, 0] if counts_rows else None
+    return values, sums, None if rows is None else rows[:, 0]
 
 
 def _split_by_value(runs: list[Run]) -> list[list[Run]]:
@@ -44,7 +46,8 @@ def _split_by_value(runs: list[Run]) -> list[list[Run]]:
     for values, sums, rows, first_column in runs:
         edges = pairwise([0, *values.searchsorted(bounds), len(values)])
         for pieces, (start, end) in zip(ranges, edges, strict=True):
-            pieces.append(Run(values[start:end], sums[start:end], rows[start:end], first_column))
+            own_rows = None if rows is None else rows[start:end]
+            pieces.append(Run(values[start:end], sums[start:end], own_rows, first_column))
     return ranges
 
 

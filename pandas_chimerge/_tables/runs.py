@@ -21,15 +21,15 @@ class Run(NamedTuple):
 
     values: Array  # distinct and rising
     sums: Floats  # a row for each value
-    rows: Floats  # the number of rows that hold each value, as a table of one column
+    rows: Floats | None  # if asked for: how many hold each value, as a table of one column
     first_column: int  # of the table, at which these sums belong
 
 
-def sorted_runs(values: Array, parts: list[Part]) -> list[Run]:
+def sorted_runs(values: Array, parts: list[Part], counts_rows: bool) -> list[Run]:
     """Return one or more runs for each part, given a value for each row of the frame."""
     n_rows = sum(len(part.rows) for part in parts)
     pieces = sorted(_pieces(parts, n_rows), key=lambda piece: -len(piece[0].rows))
-    sort = partial(_sorted_run, values)
+    sort = partial(_sorted_run, values, counts_rows)
     return map_parts(sort, pieces) if n_spans_for(n_rows) > 1 else list(map(sort, pieces))
 
 
@@ -51,37 +51,46 @@ def _pieces(parts: list[Part], n_rows: int) -> Iterator[tuple[Part, int]]:
         first_column += part.width
 
 
-def _sorted_run(column: Array, piece: tuple[Part, int]) -> Run:
+def _sorted_run(column: Array, counts_rows: bool, piece: tuple[Part, int]) -> Run:
     (rows, terms), first_column = piece
     values = column.take(rows)
     if terms is None:
         values.sort()
-        values, _, counts = _distinct(values)
-        return Run(values, counts, counts, first_column)
+        distinct, heads = _distinct(values)
+        counts = _run_lengths(heads, len(values))
+        return Run(distinct, counts, counts if counts_rows else None, first_column)
 
     if _has_few_distinct(values):
         codes, values = pd.factorize(values, size_hint=4_096)
         order = np.argsort(values)
-        sums = np.array([np.bincount(codes, row) for row in (None, *terms)], np.float64).T[order]
-        return Run(values.take(order), sums[:, 1:].copy(), sums[:, :1].copy(), first_column)
+        sums = np.column_stack([np.bincount(codes, row).take(order) for row in terms])
+        held = np.bincount(codes).take(order)[:, None].astype(np.float64) if counts_rows else None
+        return Run(values.take(order), sums.astype(np.float64, copy=False), held, first_column)
 
     order = np.argsort(values)
-    values, heads, counts = _distinct(values.take(order))
+    values, heads = _distinct(values.take(order))
     sums = np.empty((len(values), len(terms)))
     for total, row in zip(sums.T, terms, strict=True):
         total[:] = row.take(order) if heads is None else np.add.reduceat(row.take(order), heads)
-    return Run(values, sums, counts, first_column)
+    return Run(values, sums, _run_lengths(heads, len(order)) if counts_rows else None, first_column)
 
 
-def _distinct(values: Array) -> tuple[Array, Array | None, Floats]:
-    """Return each sorted value once, its first position (None if none repeats), and its count."""
-    is_new = np.ones(len(values) + 1, np.bool_)
-    np.not_equal(values[1:], values[:-1], out=is_new[1:-1])
+def _distinct(values: Array) -> tuple[Array, Array | None]:
+    """Return each of the sorted values once, and where it first stands; None if none repeats."""
+    is_new = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=is_new[1:])
     if is_new.all():
-        return values, None, np.ones((len(values), 1))
-    edges = is_new.nonzero()[0]
-    counts = np.subtract(edges[1:], edges[:-1], dtype=np.float64)
-    return values.take(edges[:-1]), edges[:-1], counts.reshape(-1, 1)
+        return values, None
+    heads = is_new.nonzero()[0]
+    return values.take(heads), heads
+
+
+def _run_lengths(heads: Array | None, n_rows: int) -> Floats:
+    if heads is None:
+        return np.ones((n_rows, 1))
+    lengths = np.empty((len(heads), 1))
+    lengths[:-1, 0], lengths[-1] = heads[1:] - heads[:-1], n_rows - heads[-1]
+    return lengths
 
 
 def _has_few_distinct(values: Array) -> bool:

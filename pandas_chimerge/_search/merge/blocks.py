@@ -40,15 +40,17 @@ def merge_quickly(intervals: Intervals, rules: MergeRules, log: list[Merges] | N
 
 
 def _trial_level(intervals: Intervals, rules: MergeRules) -> float:
-    """Return the highest score at which a sample merges, under the rules scaled to its size."""
-    sample = intervals.sums[intervals.size // 2 :][: _BLOCK // 4].copy()
+    """Return the highest score at which a sample merges, under the rules scaled to it; or 0."""
+    sample = intervals.sums[intervals.size // 2 :][: _BLOCK // 4]
     scaled = rules._replace(
         min_intervals=max(len(sample) // _SHRINKAGE, 1),
         max_intervals=2 * rules.max_intervals * len(sample) // intervals.size,
     )
     log: list[Merges] = []
     merge(Intervals.of_rows(sample), scaled, log)
-    return float(log[0].scores.max(initial=0))
+    scores = log[0].scores
+    # Only the merges before the first at that level are made in blocks. Are they enough to pay?
+    return float(scores.max()) if len(scores) and scores.argmax() > len(sample) // 8 else 0.0
 
 
 def _settle_in_blocks(intervals: Intervals, rules: MergeRules, level: float) -> Intervals | None:
@@ -58,9 +60,7 @@ def _settle_in_blocks(intervals: Intervals, rules: MergeRules, level: float) -> 
     @cache
     def settle(edges: tuple[int, int]) -> Intervals:
         block = slice(edges[0], edges[1] + _OVERLAP)
-        return merge(
-            Intervals(intervals.starts[block], intervals.sums[block].copy()), to_level, None
-        )
+        return merge(Intervals(intervals.starts[block], intervals.sums[block]), to_level, None)
 
     edges = [*range(0, intervals.size - _BLOCK // 2, _BLOCK - _OVERLAP), intervals.size]
     for _ in range(_ATTEMPTS):

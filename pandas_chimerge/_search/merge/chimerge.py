@@ -1,4 +1,12 @@
-"""Kerber's algorithm: merge the two most alike neighbours until a stopping rule holds."""
+"""Kerber's algorithm: merge the two most alike neighbours until a stopping rule holds.
+
+1. Each row of the frequency table starts as an interval.
+2. Each pair of neighbours is scored by its chi-square.
+3. The pair with the lowest score merges, and is scored against its new neighbours.
+4. That repeats while there are too many intervals, or the lowest score is below the threshold.
+
+`_merge_lowest_pairs` is that loop. A tournament tree finds the lowest score for it.
+"""
 
 from math import inf
 from typing import Any, NamedTuple
@@ -74,23 +82,24 @@ def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | Non
         starts = intervals.starts[~is_head]
         opens_step = (np.arange(len(starts)) == 0) | (not rules.all_ties)
         log.append(Merges(starts, np.zeros(len(starts)), opens_step, intervals.size))
-    return intervals.pooled(np.flatnonzero(is_head))
+    return intervals if is_head.all() else intervals.pooled(np.flatnonzero(is_head))
 
 
 def merge(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
-    """Merge until the rules say stop. Takes over `intervals.sums` as working space."""
+    """Return the intervals that are left when the rules say stop, and log the merges if asked."""
     size = intervals.size
     if size <= rules.min_intervals:
         return intervals
+    sums = intervals.sums.copy()
     links = _Links(np.empty(size + 1, np.uint32), np.empty(size, np.uint32))
     logged = 0 if log is None else size
     merges = Merges(np.empty(size, np.uint32), np.empty(logged), np.empty(logged, np.bool_), size)
-    done = _merge_lowest_pairs(intervals.sums, links, Tournament.empty(size), rules, merges)
+    done = _merge_lowest_pairs(sums, links, Tournament.empty(size), rules, merges)
     if log is not None:
         starts = intervals.starts[merges.starts[:done]]
         log.append(Merges(starts, merges.scores[:done], merges.opens_step[:done], size))
     survivors = (links.following != _GONE).nonzero()[0]
-    return Intervals(intervals.starts.take(survivors), intervals.sums.take(survivors, axis=0))
+    return Intervals(intervals.starts.take(survivors), sums.take(survivors, axis=0))
 
 
 @Kernel
