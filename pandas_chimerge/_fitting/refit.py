@@ -31,15 +31,16 @@ def refit(
     target = check_for_fitting(rows.target, 0, known, list(changed.values()))
 
     def refit_column(name: Hashable) -> tuple[ColumnFit, Integers]:
-        bins = by_name[name]
-        column = bins.rule.read(frame.iloc[:, positions[name]])
+        bins, series = by_name[name], frame.iloc[:, positions[name]]
         if name in changed:
-            table, is_new = count_column(column, rows), "groups" in per_column[name]
+            column, is_new = bins.rule.read(series), "groups" in per_column[name]
+            table = count_column(column, rows)
             fit = fit_with_doubts(name, table, target, changed[name], groups_are_new=is_new)
-        else:
-            counted = BinSums.of(count_rows(bins.rule, column, rows.parts), bins.rule, target)
-            fit = ColumnFit(replace(bins, counted=counted, saved_encodings=None), [])
-        return fit, fit.bins.rule.codes(column)
+            return fit, fit.bins.rule.codes(column)
+        rule, own_codes = bins.rule, bins.rule.read_own_codes(series)
+        counted = BinSums.of(count_rows(rule, own_codes, rows.parts), rule, target)
+        kept = replace(bins, counted=counted, saved_encodings=None)
+        return ColumnFit(kept, []), rule.after_placing(own_codes)
 
     done = map_columns(refit_column, by_name, len(frame), n_jobs=None)
     review([done[name][0] for name in changed])

@@ -28,7 +28,7 @@ def count_other_rows(
 
     def count(name: Hashable) -> BinSums:
         rule = rules[name]
-        own_sums = count_rows(rule, rule.read(frame.iloc[:, positions[name]]), rows.parts)
+        own_sums = count_rows(rule, rule.read_own_codes(frame.iloc[:, positions[name]]), rows.parts)
         return BinSums.of(own_sums, rule, rows.target)
 
     return list(map_columns(count, rules, len(frame), n_jobs=None).values())
@@ -40,7 +40,7 @@ def count_periods(
     """Return the periods of a frame, and the labelled rows of each, counted into the rule."""
     periods, series = read_periods(frame, by), column_named(frame, bins.name)
     with naming(bins.name):
-        tables = count_rows(bins.rule, bins.rule.read(series), rows.parts, periods)
+        tables = count_rows(bins.rule, bins.rule.read_own_codes(series), rows.parts, periods)
     return periods.keys, [BinSums.of(sums, bins.rule, rows.target) for sums in tables]
 
 
@@ -143,7 +143,9 @@ def psi(fitted: Sequence[FittedBins], new: pd.DataFrame, by: Any) -> pd.DataFram
     columns = []
     for bins, at in zip(fitted, positions, strict=True):
         with naming(bins.name):
-            tables = count_rows(bins.rule, bins.rule.read(new.iloc[:, at]), [part], periods)
+            tables = count_rows(
+                bins.rule, bins.rule.read_own_codes(new.iloc[:, at]), [part], periods
+            )
         by_period = tables.reshape(-1, bins.rule.n_codes)
         columns.append([stability(bins, with_placed(own, bins.rule), weights) for own in by_period])
     index = pd.RangeIndex(1) if periods is None else periods.keys

@@ -87,7 +87,7 @@ def _codes_of(series: Series, bins: FittedBins) -> Integers:
         return rule.codes(column)
     codes = rule.own_codes(column)
     _warn_of_unseen(bins.name, int(np.count_nonzero(codes == rule.unseen_code)), len(codes), rule)
-    return rule.destinations.take(codes) if rule.placed else codes
+    return rule.after_placing(codes)
 
 
 def in_output(codes: Sequence[Integers], fitted: Sequence[FittedBins], output: Output) -> Arrays:

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from pandas_chimerge._columns.periods import Periods
-from pandas_chimerge._columns.values import Column
 from pandas_chimerge._rules.rule import Rule
-from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._support.arrays import Floats, Integers
 from pandas_chimerge._tables.frequency import FrequencyTable
 from pandas_chimerge._tables.pooling import pooled_sums
 from pandas_chimerge._targets.base import Target
@@ -50,14 +49,13 @@ class BinSums:
 
 
 def count_rows(
-    rule: Rule, column: Column, parts: Sequence[Part], periods: Periods | None = None
+    rule: Rule, own_codes: Integers, parts: Sequence[Part], periods: Periods | None = None
 ) -> Floats:
-    """Return the sums for each own code; with periods, a stack of such tables."""
-    codes = rule.own_codes(column)
+    """Return the sums for each own code, given each row's; with periods, a stack of tables."""
     if periods is None:
-        return sum_by_code(codes, rule.n_codes, parts)
+        return sum_by_code(own_codes, rule.n_codes, parts)
     n_tables = len(periods.keys) + 1  # the last is for rows in no period
-    sums = sum_by_code(periods.codes * rule.n_codes + codes, n_tables * rule.n_codes, parts)
+    sums = sum_by_code(periods.codes * rule.n_codes + own_codes, n_tables * rule.n_codes, parts)
     return sums.reshape(n_tables, rule.n_codes, -1)[:-1]
 
 

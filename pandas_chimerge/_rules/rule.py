@@ -82,6 +82,14 @@ class Rule(ABC):
         """Return the code that each value would have if nothing were placed."""
         return self._codes(column, np.arange(self.n_codes, dtype=self.code_type))
 
+    def read_own_codes(self, series: Series) -> Integers:
+        """Read new values, and return their own codes."""
+        return self.own_codes(self.read(series))
+
+    def after_placing(self, own_codes: Integers) -> Integers:
+        """Return the codes of values that have these own codes."""
+        return self.destinations.take(own_codes) if self.placed else own_codes
+
     def placing(self, more: Mapping[int, int]) -> Self:
         """Return the rule that also places these own codes in these bins."""
         return replace(self, placed=dict(sorted({**self.placed, **more}.items()))) if more else self
