@@ -61,7 +61,7 @@ def names_columns(frame: pd.DataFrame, columns: Any) -> bool:
 
 
 def select_columns(
-    frame: pd.DataFrame, columns: Any, reserved: Reserved
+    frame: pd.DataFrame, columns: Any, reserved: Reserved, *, is_chunk: bool = False
 ) -> tuple[dict[Hashable, Series], dict[Hashable, str]]:
     """Return the columns to bin, and why each other is skipped, the label and the like aside."""
     taken = {name for name, why in reserved.items() if why is None}
@@ -76,10 +76,12 @@ def select_columns(
                 "be binned too; choose other columns, or columns='all'."
             )
     else:
-        reasons = [
-            (name, reserved.get(name) or (_why_not_by_default(series) if columns is None else None))
-            for name, series in others
-        ]
+        reasons = [(name, reserved.get(name)) for name, _ in others]
+        if columns is None:
+            reasons = [
+                (name, reserved.get(name) or _why_not_by_default(series, is_chunk))
+                for name, series in others
+            ]
         skipped = {name: why for name, why in reasons if why}
         names = [name for name, why in reasons if not why]
     positions_of(frame, names)
@@ -87,12 +89,14 @@ def select_columns(
     return {name: by_name[name] for name in names}, skipped
 
 
-def _why_not_by_default(series: Series) -> str | None:
+def _why_not_by_default(series: Series, is_chunk: bool) -> str | None:
     if series.dtype.kind == "c":
         return "complex numbers have no order"
     kind = kind_of(series)
     if kind == "number":
         return None
+    if is_chunk and series.iloc[:100].isna().all() and series.isna().all():
+        return None  # it says nothing of the column's type, so the other chunks decide
     if kind != "category":
         return f"{kind}: name it in columns to bin it"
     if isinstance(series.dtype, pd.CategoricalDtype):

@@ -76,7 +76,7 @@ def _are_alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
 def count_chunk(chunk: pd.DataFrame, label: Hashable, options: FrameOptions) -> FrameTables:
     """Return the tables of a frame that is one of several."""
     rows, reserved = read_labels(chunk, label, options, is_chunk=True)
-    chosen, skipped = select_columns(chunk, options.columns, reserved)
+    chosen, skipped = select_columns(chunk, options.columns, reserved, is_chunk=True)
     tables = map_columns(
         lambda name: packed(count_column(read_column(chosen[name]), rows)),
         chosen,

@@ -152,3 +152,9 @@ def test_booleans_that_another_chunk_reads_as_text_are_refused(later):
         pytest.raises(TypeError, match=r"'x'.*booleans in one chunk and text.*one dtype"),
     ):
         cm.fit_chunks(reader, "y", columns="x")
+
+
+def test_a_chunk_of_null_text_does_not_get_a_numeric_column_skipped():
+    blank = step()[:3].assign(x=pd.array([None] * 3, "string"))
+    table = cm.fit_chunks([blank, step()], "y")["x"].table()
+    assert table["count"].tolist() == [100, 100, 3]
