@@ -1,7 +1,7 @@
 """The entry points: each counts its input into frequency tables and fits those."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sized
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Hashable, Iterator, Sized
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -13,8 +13,17 @@ from pandas_chimerge._fitting.history import History, trace_merges
 from pandas_chimerge._fitting.review import ColumnFit, check_before_fit, fit_with_doubts, review
 from pandas_chimerge._rules.apply import check_output
 from pandas_chimerge._support.arrays import Integers
+from pandas_chimerge._support.calls import (
+    CutCall,
+    FitCall,
+    FitChunksCall,
+    FitTableCall,
+    FitTransformCall,
+    HistoryCall,
+    PlotHistoryCall,
+)
 from pandas_chimerge._support.errors import naming, needing_extra
-from pandas_chimerge._support.options import FrameOptions, Output, RowValues, TargetType
+from pandas_chimerge._support.options import FrameOptions, RowValues, TargetType
 from pandas_chimerge._support.settings import resolve
 from pandas_chimerge._support.signatures import taking
 from pandas_chimerge._support.threads import Progress, map_columns
@@ -35,51 +44,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(eq=False, repr=False)
-class _Fit(FrameOptions):
-    frame: pd.DataFrame
-    label: RowValues
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class _FitTransform(_Fit):
-    output: Output = "interval"
-    suffix: str | None = None
-
-
-@dataclass(eq=False, repr=False)
-class _Cut(FrameOptions):
-    series: Series
-    label: RowValues
-    _: KW_ONLY
-    output: Output = "interval"
-
-
-@dataclass(eq=False, repr=False)
-class _FitTable(FrameOptions):
-    table: pd.DataFrame
-
-
-@dataclass(eq=False, repr=False)
-class _FitChunks(FrameOptions):
-    chunks: Iterable[pd.DataFrame]
-    label: Hashable
-
-
-@dataclass(eq=False, repr=False)
-class _History(FrameOptions):
-    frame: pd.DataFrame
-    column: Hashable
-    label: RowValues
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class _PlotHistory(_History):
-    ax: "Axes | None" = None
-
-
-@taking(_Fit)
-def fit(call: _Fit) -> ChiMergeResult:
+@taking(FitCall)
+def fit(call: FitCall) -> ChiMergeResult:
     """Bin columns by ChiMerge. ``frame.chimerge.fit(label)`` is the same call.
 
     A stopping rule (`max_intervals`, `confidence` or `threshold`) asks for textbook ChiMerge.
@@ -139,8 +105,8 @@ def _fit(frame: pd.DataFrame, label: RowValues, options: FrameOptions) -> ChiMer
     return ChiMergeResult(review(fits), skipped, (codes, frame.index.view(), names))
 
 
-@taking(_FitTransform)
-def fit_transform(call: _FitTransform) -> pd.DataFrame:
+@taking(FitTransformCall)
+def fit_transform(call: FitTransformCall) -> pd.DataFrame:
     """Fit, and transform the same frame. Takes the options of `fit` and of `transform`.
 
     Examples
@@ -155,8 +121,8 @@ def fit_transform(call: _FitTransform) -> pd.DataFrame:
     return _fit(call.frame, call.label, call).transform(call.frame, call.output, call.suffix)
 
 
-@taking(_Cut)
-def cut(call: _Cut) -> Series:
+@taking(CutCall)
+def cut(call: CutCall) -> Series:
     """Fit and bin one Series against a label (a Series or an array). Takes the options of `fit`.
 
     Examples
@@ -186,8 +152,8 @@ def cut(call: _Cut) -> Series:
     return column
 
 
-@taking(_FitTable)
-def fit_table(call: _FitTable) -> ColumnBinning:
+@taking(FitTableCall)
+def fit_table(call: FitTableCall) -> ColumnBinning:
     """Bin a frequency table, as if its rows were at hand.
 
     Parameters
@@ -225,8 +191,8 @@ def fit_table(call: _FitTable) -> ColumnBinning:
     return ColumnBinning(review([fit])[0])
 
 
-@taking(_FitChunks)
-def fit_chunks(call: _FitChunks) -> ChiMergeResult:
+@taking(FitChunksCall)
+def fit_chunks(call: FitChunksCall) -> ChiMergeResult:
     """Fit in one pass over frames, with the result that `fit` gives on all of them together.
 
     Memory follows the number of distinct values, not of rows.
@@ -311,8 +277,8 @@ def frequency_table(
         return to_crosstab(count_column(read_column(series), rows), series, rows.target)
 
 
-@taking(_History)
-def history(call: _History) -> pd.DataFrame:
+@taking(HistoryCall)
+def history(call: HistoryCall) -> pd.DataFrame:
     """List the merges that textbook ChiMerge makes in one column with these options.
 
     Without a stopping rule, it stops as ``refine=False`` does.
@@ -335,8 +301,8 @@ def history(call: _History) -> pd.DataFrame:
     return _trace(call, to_the_end=False).merges.reset_index(drop=True)
 
 
-@taking(_PlotHistory)
-def plot_history(call: _PlotHistory) -> "Axes":
+@taking(PlotHistoryCall)
+def plot_history(call: PlotHistoryCall) -> "Axes":
     """Draw the last merges of a column, to choose `max_intervals` by. Needs the ``plot`` extra.
 
     Merging runs on to one interval, and the place where these options stop it is marked.
@@ -367,7 +333,7 @@ def require_names(label: object, options: FrameOptions) -> None:
         raise TypeError("For data in chunks, label, weights and exposure must be names of columns.")
 
 
-def _trace(call: _History, *, to_the_end: bool) -> History:
+def _trace(call: HistoryCall, *, to_the_end: bool) -> History:
     """Options for other columns are let be, so that those of a whole fit can be reused."""
     settings = resolve(replace(call, columns=[call.column], refine=call.refine or False))
     positions_of(call.frame, settings.per_column)

@@ -13,6 +13,8 @@ from pandas_chimerge.result import ChiMergeResult
 
 
 class _Accessor:
+    """Holds the frame or Series whose methods these are."""
+
     def __init__(self, data: Any) -> None:
         self._data = data
 
@@ -20,7 +22,7 @@ class _Accessor:
 def _method(
     function: Callable[Concatenate[Any, Parameters], Returned],
 ) -> Callable[Concatenate[Any, Parameters], Returned]:
-    """A method that passes the frame or Series first, with the function's signature and help."""
+    """Return a method that passes its frame or Series to the function, and has the same help."""
 
     @wraps(function)
     def method(self: _Accessor, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
@@ -54,6 +56,7 @@ class SeriesAccessor(_Accessor):
 
 
 def require_result(result: object) -> ChiMergeResult:
+    """Return the argument of `transform`, refusing anything but the result of a fit."""
     if not isinstance(result, ChiMergeResult):
         raise TypeError(f"transform takes the result of a fit, not a {type(result).__name__}.")
     return result

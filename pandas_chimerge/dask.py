@@ -41,6 +41,8 @@ Shrink = Callable[[Hashable, FrequencyTable, Target], FrequencyTable]
 
 @dataclass(eq=False, repr=False)
 class _Fit(FrameOptions):
+    """The arguments of a fit on Dask."""
+
     frame: Any
     label: Hashable
 

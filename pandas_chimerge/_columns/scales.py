@@ -22,7 +22,10 @@ LAST_TICK = 2**63 - 1
 
 @dataclass(frozen=True)
 class Scale:
-    """Numbers are held as float64, and times as int64 ticks (since 1970 in UTC, for dates)."""
+    """The kind, unit and zone of a column, which say what its plain numbers stand for.
+
+    Numbers are held as float64, and times as int64 ticks: since 1970 in UTC, for dates.
+    """
 
     kind: Kind
     unit: str = "float64"  # the length of a tick; for numbers, the width that they came in
@@ -32,20 +35,23 @@ class Scale:
 
     @property
     def is_time(self) -> bool:
+        """Whether the values are dates or durations."""
         return self.kind in ("datetime", "timedelta")
 
     @property
     def dtype(self) -> type:
+        """The type of the plain numbers."""
         return np.int64 if self.is_time else np.float64
 
     @property
     def holds(self) -> str:
-        """Scales that hold the same thing can be compared."""
+        """What the values are, in words. Scales that hold the same thing can be compared."""
         if self.kind == "datetime":
             return f"dates with{'' if self.zone else 'out'} a time zone"
         return {"number": "numbers", "timedelta": "durations", "category": "categories"}[self.kind]
 
     def decode(self, values: Array) -> "pd.Index[Any]":
+        """Return plain numbers as the values that they stand for."""
         if self.is_time:
             values = values.astype(f"{self.kind}64[{self.unit}]")
         if self.zone is not None:
@@ -54,11 +60,12 @@ class Scale:
         return index
 
     def ticks_of(self, ticks: int, unit: str) -> Fraction:
-        """Ticks of another unit, exactly, in ticks of this one."""
+        """Return ticks of another unit, exactly, in ticks of this one."""
         return Fraction(ticks * NANOSECONDS[unit], NANOSECONDS[self.unit])
 
 
 def is_number_type(kind: type) -> bool:
+    """Return whether values of this type are binned as numbers. Booleans are not."""
     return issubclass(kind, Real | Decimal) and not issubclass(kind, bool | np.timedelta64)
 
 
@@ -76,7 +83,7 @@ def sorts_of(values: Iterable[Any]) -> set[str]:
 
 
 def sorted_positions(values: Sequence[Any]) -> list[int]:
-    """Like argsort, for classes or categories of any mix of types. Numbers come first."""
+    """Return the positions that would sort values of any mix of types. Numbers come first."""
 
     def across_types(at: int) -> tuple[str, Any]:
         value = values[at]
@@ -89,5 +96,5 @@ def sorted_positions(values: Sequence[Any]) -> list[int]:
 
 
 def object_array(values: Sequence[Any]) -> Array:
-    # np.array would unpack tuples.
+    """Return a 1-D array of objects. np.array would unpack any tuples among them."""
     return np.fromiter(values, object, len(values))

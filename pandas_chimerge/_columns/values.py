@@ -27,6 +27,8 @@ _NUMBER_AS_TEXT = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
 class Column(NamedTuple):
+    """A column as plain arrays, whatever dtype it came in."""
+
     scale: Scale
     values: Array  # arbitrary where missing; for categories, positions in `categories`
     missing: Mask
@@ -34,6 +36,7 @@ class Column(NamedTuple):
 
 
 def kind_of(series: Series) -> Kind:
+    """Return how a column is binned: as numbers, dates, durations or categories."""
     dtype = series.dtype
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind == "O":
         return "number" if is_number_type(dtype.type) or series.isna().all() else "category"
@@ -54,7 +57,7 @@ def kind_of(series: Series) -> Kind:
 
 
 def read_column(series: Series, *, exact: bool = True) -> Column:
-    """With `exact`, refuse integers that float64 would round."""
+    """Return a column as plain arrays. With `exact`, refuse integers that float64 would round."""
     kind = kind_of(series)
     if kind == "category":
         return read_categories(series)
@@ -62,6 +65,7 @@ def read_column(series: Series, *, exact: bool = True) -> Column:
 
 
 def read_categories(series: Series) -> Column:
+    """Return a column of any dtype as categories."""
     series = _from_arrow(series) if "dictionary" in str(series.dtype) else series
     if isinstance(series.dtype, pd.CategoricalDtype):
         categories = series.dtype.categories.tolist()
@@ -74,16 +78,17 @@ def read_categories(series: Series) -> Column:
 
 
 def categories_of(series: Series) -> "pd.Index[Any] | None":
+    """Return the categories of a categorical column, or None for any other."""
     return series.dtype.categories if isinstance(series.dtype, pd.CategoricalDtype) else None
 
 
 def uncategorized(series: Series, categories: "pd.Index[Any]") -> Series:
-    """Floats keep their width, and integers stay exact beside missing values."""
+    """Return a categorical's values. Floats keep their width, and integers stay exact."""
     return series.astype(categories.dtype if categories.dtype.kind == "f" else object)
 
 
 def factorize(series: Series) -> "tuple[Array, pd.Index[Any]]":
-    """Codes, with -1 for every sort of missing value, and the distinct values."""
+    """Return codes, with -1 for every sort of missing value, and the distinct values."""
     if series.dtype.kind == "f" and series.dtype != np.dtype(float):
         series = pd.Series(_read_numbers(series, exact=False).values)  # float16; NaN beside null
     try:
@@ -97,7 +102,7 @@ def factorize(series: Series) -> "tuple[Array, pd.Index[Any]]":
 
 
 def on_scale(value: Any, scale: Scale) -> Any:
-    """A user's value as a float or a Fraction of ticks; None if it is of another kind."""
+    """Return a user's value as a float or a Fraction of ticks; None if it is of another kind."""
     if scale.kind == "number":
         is_number = is_number_type(type(value)) and not sys.float_info.max < abs(value) < inf
         return float(value) + 0.0 if is_number else None
@@ -108,7 +113,7 @@ def on_scale(value: Any, scale: Scale) -> Any:
 
 
 def looks_numeric(categories: Sequence[Any]) -> bool:
-    """Whether these are mostly numbers, with some stored as text."""
+    """Return whether these are mostly numbers, with some stored as text."""
     sample = categories[:100]
     as_text = sum(isinstance(v, str) and bool(_NUMBER_AS_TEXT.fullmatch(v)) for v in sample)
     as_numbers = sum(is_number_type(type(value)) for value in sample)
