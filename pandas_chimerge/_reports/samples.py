@@ -92,7 +92,7 @@ def _without_label(
 
     def count(column: Hashable) -> Sample:
         rule = rules[column]
-        own_sizes = count_rows(rule, rule.read(frame.iloc[:, positions[column]]), [part])
+        own_sizes = count_rows(rule, rule.read_own_codes(frame.iloc[:, positions[column]]), [part])
         return Sample(name, with_placed(own_sizes.reshape(-1), rule), weights)
 
     return list(map_columns(count, rules, len(frame), n_jobs=None).values())
