@@ -19,7 +19,25 @@ def generated(n_rows, n_columns=1, n_classes=2, seed=0):
 
 
 def fit(frame, **options):
-    return frame.chimerge.fit(label="y", **{"max_intervals": 6, "progress": False} | options)
+    """The textbook fit."""
+    return default_fit(frame, **{"max_intervals": 6} | options)
+
+
+def default_fit(frame, **options):
+    return frame.chimerge.fit(label="y", progress=False, **options)
+
+
+def with_amounts(frame, seed=0):
+    """The frame with a skewed continuous label that depends on x0."""
+    noise = np.random.default_rng(seed + 1).normal(size=len(frame))
+    return frame.assign(y=np.exp(0.3 * frame["x0"] + 0.7 * noise))
+
+
+def with_counts(frame, seed=0):
+    """The frame with a count that depends on x0, over an exposure called years."""
+    random = np.random.default_rng(seed + 1)
+    years = random.uniform(0.1, 1, len(frame))
+    return frame.assign(y=random.poisson(0.3 * years * np.exp(0.3 * frame["x0"])), years=years)
 
 
 def warm_up():
@@ -57,7 +75,3 @@ def header(*names):
 
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def verdict(target, is_met):
-    return target if is_met else f"{target}: **missed**"

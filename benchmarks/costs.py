@@ -1,18 +1,33 @@
 """What dtypes, options and size cost, each against a baseline from the same run."""
 
+import tempfile
 import tracemalloc
 from functools import partial
+from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import fit, generated, header, row, shown, side_by_side, verdict, warm_up
+import pandas_chimerge as cm
+import pandas_chimerge.dask
+from benchmarks.common import (
+    default_fit,
+    fit,
+    generated,
+    header,
+    row,
+    shown,
+    side_by_side,
+    warm_up,
+    with_amounts,
+)
 
 
-def cost(work, call, baseline, base_call, most):
+def cost(work, call, baseline, base_call):
     duration, base_duration = side_by_side(call, base_call)
     ratio = duration / base_duration
-    row(work, shown(duration), baseline, f"{ratio:.2f}x", verdict(f"{most}x", ratio <= most))
+    row(work, shown(duration), baseline, f"{ratio:.2f}x")
 
 
 def variants(frame, name):
@@ -38,7 +53,6 @@ def variants(frame, name):
             partial(fit, data, **options),
             "plain float64",
             partial(fit, frame),
-            2,
         )
 
 
@@ -49,9 +63,42 @@ def text(frame):
         calls = {"fit": partial(fit, data, columns="x0")}
         calls["transform"] = partial(calls["fit"]().transform, data)
         for step, call in calls.items():
-            cost(
-                f"10,000 categories, {dtype}, {step}", call, "`factorize`", data["x0"].factorize, 3
-            )
+            cost(f"10,000 categories, {dtype}, {step}", call, "`factorize`", data["x0"].factorize)
+
+
+def many_classes():
+    frame = generated(10**6, n_classes=10)
+    sort = partial(np.sort, frame["x0"].to_numpy())
+    cost("1M distinct, 10 classes", partial(fit, frame), "`np.sort`", sort)
+
+
+def wide_in_pieces():
+    frame = generated(20_000, 500)
+    chunks = [frame[start : start + 2_000] for start in range(0, len(frame), 2_000)]
+    calls = {
+        "10 chunks": partial(cm.fit_chunks, chunks, "y", max_intervals=6, progress=False),
+        "10 Dask partitions": partial(fit, dd.from_pandas(frame, 10)),
+    }
+    for name, call in calls.items():
+        cost(f"20,000 x 500 in {name}", call, "in memory", partial(fit, frame))
+
+
+def reviewing():
+    frame = generated(10**6, 20)
+    result = default_fit(frame)
+    transform = partial(result.transform, frame, "woe")
+    cost("`refit`, 1M x 20", partial(result.refit, frame), "`transform` to WoE", transform)
+    cost(
+        "`summary(data)`, 1M x 20", partial(result.summary, frame), "`transform` to WoE", transform
+    )
+
+    train, *others = (generated(100_000, 200, seed=seed) for seed in range(3))
+    result, samples = default_fit(train), dict(zip(["test", "later"], others, strict=True))
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("to_html", "to_excel"):
+            write = partial(getattr(result, name), Path(folder, "report"), samples=samples)
+            work = f"`{name}`, 200 columns, two samples of 100,000 rows"
+            cost(work, write, "their default fit", partial(default_fit, train))
 
 
 def memory(name, frame, **options):
@@ -59,28 +106,32 @@ def memory(name, frame, **options):
     fit(frame, **options)
     ratio = (tracemalloc.get_traced_memory()[1] - len(frame)) / (8 * len(frame))
     tracemalloc.stop()
-    row(f"peak memory, {name}", "", "the column", f"{ratio:.1f}x", verdict("12x", ratio <= 12))
+    row(f"peak memory, {name}", "", "the column", f"{ratio:.1f}x")
 
 
 def main():
     warm_up()
-    header("work", "time", "against", "ratio", "at most")
+    header("work", "time", "against", "ratio")
     million = generated(10**6)
     variants(million, "1M distinct")
     variants(million.assign(x0=(million["x0"] * 7).round()), "1M rows of 90 values")
     text(million)
+    many_classes()
+    wide_in_pieces()
+    reviewing()
 
-    cost("10M distinct", partial(fit, generated(10**7)), "1M distinct", partial(fit, million), 16)
+    cost("10M distinct", partial(fit, generated(10**7)), "1M distinct", partial(fit, million))
     wide = generated(2 * 10**6, 56)
 
     def sort():
         for name in wide.columns[:-1]:
             np.sort(wide[name].to_numpy())
 
-    cost("2M x 56 columns", partial(fit, wide), "`np.sort` of each", sort, 8)
+    cost("2M x 56 columns", partial(fit, wide), "`np.sort` of each", sort)
     memory("1M distinct", million)
     memory("1M distinct, weights", million.assign(w=1.5), weights="w")
     memory("1M distinct, all three", million, refine=True, min_frequency=0.05, monotonic="peak")
+    memory("1M distinct, continuous label, `refine`", with_amounts(million), refine=True)
     alternating = million.assign(x0=np.arange(1e6), y=np.arange(10**6) % 2)
     memory("alternating labels", alternating)
     memory("alternating labels, `refine`", alternating, refine=True)

@@ -1,4 +1,4 @@
-"""Each interface, from a tiny frame to a long one and a wide one."""
+"""Each interface with its default options, from a tiny frame to a long one and a wide one."""
 
 import io
 
@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 
 import pandas_chimerge as cm
 import pandas_chimerge.dask
-from benchmarks.common import fit, generated, header, row, seconds, shown, warm_up
+from benchmarks.common import default_fit, generated, header, row, seconds, shown, warm_up
 from pandas_chimerge.sklearn import ChiMergeDiscretizer
 
 SIZES = {
@@ -29,18 +29,18 @@ def draw(result):
 
 
 def calls(frame):
-    X, y, result = frame.drop(columns="y"), frame["y"], fit(frame)
+    X, y, result = frame.drop(columns="y"), frame["y"], default_fit(frame)
     table, size = frame.chimerge.frequency_table("x0", "y"), -(-len(frame) // 10)
     chunks = [frame[start : start + size] for start in range(0, len(frame), size)]
-    spread, options = dd.from_pandas(frame, 10), {"max_intervals": 6, "progress": False}
+    spread, options = dd.from_pandas(frame, 10), {"progress": False}
     outputs = ["interval", "label", "code"] + ["woe"] * (y.nunique() == 2)
     return {
-        "`fit`": lambda: fit(frame),
+        "`fit`": lambda: default_fit(frame),
         "`Series.cut`, one column": lambda: frame["x0"].chimerge.cut(y, **options),
         "estimator": lambda: ChiMergeDiscretizer(**options).fit(X, y),
         "`fit_table`, one column": lambda: cm.fit_table(table, **options),
         "`fit_chunks`, 10 chunks": lambda: cm.fit_chunks(chunks, "y", **options),
-        "Dask, 10 partitions": lambda: fit(spread),
+        "Dask, 10 partitions": lambda: default_fit(spread),
         "`history`, one column": lambda: frame.chimerge.history("x0", "y", **options),
         **{
             f"transform, `{name}`": lambda name=name: result.transform(frame, name)

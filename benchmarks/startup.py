@@ -9,7 +9,7 @@ from functools import partial
 from benchmarks.common import header, once, row, shown, side_by_side
 
 IRIS = "import pandas_chimerge as cm; cm.datasets.load_iris().chimerge.fit(label='species'{})"
-LARGE = "from benchmarks.common import *; fit(generated(10_000))"
+LARGE = "from benchmarks.common import *; default_fit(generated(10_000))"
 
 
 def main():
