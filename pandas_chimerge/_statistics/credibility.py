@@ -16,7 +16,6 @@ from pandas_chimerge._support.arrays import Floats
 
 _N_STRENGTHS = 12
 _SHARES_FAR_OFF = (0.01, 0.1, 0.5)  # of the categories, in a prior with two strengths
-_COST_OF_A_TREND = 2.0  # in log-evidence, for each value: a level and a slope were fitted to it
 _BLOCK_CELLS = 4096  # of the table at a time, as each is worked out under every prior
 
 
@@ -62,7 +61,7 @@ def posterior(model: Model, rows: Floats) -> Posterior:
         return Posterior(expected, credibility)
 
     with_trend, trend_evidence = _credibility(model, trend)
-    trend_evidence -= _COST_OF_A_TREND * _n_free_values(model)
+    trend_evidence -= _cost_of_a_trend(model)
     chance = np.exp(trend_evidence - np.logaddexp(trend_evidence, evidence))  # that it is real
     for block in _blocks(model):
         expected[block] += chance * (
@@ -86,13 +85,15 @@ def _trend(model: Model, credibility: Floats, log_rows: Floats) -> _Centres | No
     level = (weights / model.bases) @ model.totals / total
     slope = (weights * offsets / model.bases) @ model.totals / spread
     squares = (level - model.overall) ** 2 * total + slope**2 * spread
-    if (squares / model.variances).sum() < 2 * _n_free_values(model):
+    if (squares / model.variances).sum() < _cost_of_a_trend(model):
         return None
     return lambda block: model.possible(level + offsets[block, None] * slope)
 
 
-def _n_free_values(model: Model) -> int:
-    return max(int(np.count_nonzero(model.overall)) - 1, 1)  # shares add up to 1
+def _cost_of_a_trend(model: Model) -> float:
+    """Return it in log-evidence: 2 for being unlikely, and 2 for each line that was fitted."""
+    n_lines = max(int(np.count_nonzero(model.overall)) - 1, 1)  # shares add up to 1
+    return 2.0 + 2.0 * n_lines
 
 
 def _blocks(model: Model) -> list[slice]:

@@ -41,11 +41,12 @@ def gains_of_means(observed: Floats, expected: Floats, kind: int) -> Floats:
     )
     if kind == MEANS:
         gains = seen / bases * (to_come - seen / 2)
-    else:  # Poisson's log-likelihood; with the division below, it allows for overdispersion
+    else:
+        # Poisson's log-likelihood, less the predicted total, which no grouping changes. Times the
+        # mean and over the noise, it is divided by the dispersion.
         usual = mean * bases
-        lifts = np.maximum(usual + seen, 0) + _PRIOR_EVENTS
-        lifts /= usual + _PRIOR_EVENTS
-        gains = mean * ((usual + to_come) * np.log(lifts) - usual * (lifts - 1))
+        lifts = (np.maximum(usual + seen, 0) + _PRIOR_EVENTS) / (usual + _PRIOR_EVENTS)
+        gains = mean * (usual + to_come) * np.log(lifts)
     return _less_cost(gains / noise_of_a_row(observed, kind), len(observed))
 
 

@@ -12,6 +12,8 @@ from pandas_chimerge._support.arrays import Floats, row_totals
 
 _MOST_ROWS = 1e9  # past this no noise is left to take out, and likelihoods would lose their digits
 _HUGE = 5.0  # standard deviations: one value counts for no more
+_MOST_FOR_A_ROW = 4.0  # that it can add to a squared z-score, however far out it lies
+_LONG_EXPOSURE = 2.5  # in mean exposures
 _TINY = 1e-300
 
 
@@ -34,14 +36,21 @@ def shrunk_means(sums: Floats, kind: int) -> Floats:
 
     # The table keeps no single values, but a huge one shows as a spread that noise cannot explain.
     # It adds about `excess` to the category's `between`, and that is taken off.
-    spread = (within + between / rows) / rows
-    excess = np.maximum(spread - noise - _HUGE**2 * variance / rows, 0)
-    kept = np.maximum(between - excess, 0)
+    spread = np.where(rows > 1, within / np.maximum(rows - 1, 1), between)
+    excess = np.maximum(spread - noise * (1 + _HUGE**2 / rows), 0)
+    # It adds more if its row's exposure is above the category's mean, which the table hides.
+    has_exposure = kind == RATES and not np.array_equal(bases, sums[:, ROWS])
+    kept = np.maximum(between - excess * (_LONG_EXPOSURE if has_exposure else 1), 0)
 
     # The square of a sum is the rows' own squares plus their products in pairs. Only the pairs
     # show that rows agree. With heavy tails the squares would drown them, so each category is
     # credited with the usual squares in place of its own.
-    surplus = np.minimum((within + between) / rows - excess - variance, kept)
+    own_squares = (within + between) / rows
+    surplus = np.minimum(own_squares - excess - variance, kept)
+    # Two or three large values meet by chance far more often than normal noise allows. So the
+    # evidence is held to the number of rows that carry it, which is sum**2 / sum of squares.
+    n_agreeing = between / np.maximum(own_squares, _TINY)
+    surplus = np.maximum(surplus, kept - _MOST_FOR_A_ROW * variance * n_agreeing)
 
     unit = np.sqrt(squares / bases.sum())
     tamed_gaps = np.sign(gaps) * np.sqrt(kept / bases) / unit
