@@ -11,7 +11,7 @@ from pandas_chimerge._search.merge.blocks import merge_quickly
 from pandas_chimerge._search.outcome import Stop
 from pandas_chimerge._search.prebins import equal_frequency_heads
 from pandas_chimerge._search.slots import best_intervals, candidate_slots
-from pandas_chimerge._support.arrays import Floats, Integers
+from pandas_chimerge._support.arrays import Floats, Integers, sums_of_runs
 
 _CANDIDATES = 24  # cuts of each sort, unless max_intervals calls for more
 _MOST_CANDIDATES = 128
@@ -37,9 +37,9 @@ def group_categories(sums: Floats, limits: Limits, trusted: Floats | None) -> Gr
 
     found = {}
     for heads in _candidate_heads(sums, order, positions[order], limits):
-        slots = Intervals(heads, np.add.reduceat(sums[order], heads))
-        seen = slots.sums if trusted is None else np.add.reduceat(trusted[order], heads)
-        gains = target.gains_on_expected_rows(seen, np.add.reduceat(expected[order], heads))
+        slots = Intervals(heads, sums_of_runs(sums, order, heads))
+        seen = slots.sums if trusted is None else sums_of_runs(trusted, order, heads)
+        gains = target.gains_on_expected_rows(seen, sums_of_runs(expected, order, heads))
         if found := best_intervals(slots, gains, limits, limits.rules.max_intervals):
             break
     if not found:

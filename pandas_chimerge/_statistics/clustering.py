@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pandas_chimerge._statistics.group_gains import COST_OF_A_GROUP
-from pandas_chimerge._support.arrays import Floats, Integers, row_totals
+from pandas_chimerge._support.arrays import Floats, Integers, row_totals, sums_of_runs
 
 _MOST_CLUSTERS = 32
 _POWER_STEPS = 6
@@ -80,7 +80,7 @@ def _best_split(counts: Floats, members: Integers, along: Floats) -> _Split:
     ends = ends[ends > 0].cumsum()
     if len(ends) < 2:
         return _Split(members)
-    below = np.add.reduceat(counts[members], np.append(0, ends[:-1])).cumsum(axis=0)
+    below = sums_of_runs(counts, members, np.append(0, ends[:-1])).cumsum(axis=0)
     sides = np.concatenate([below, below[-1] - below])
     fits = row_totals(sides * _log_shares(sides)).reshape(2, -1).sum(axis=0)
     at = _first_highest(fits[:-1] - fits[-1])  # the last has every member on one side

@@ -10,6 +10,7 @@ import numpy as np
 from pandas_chimerge._support.arrays import Floats, row_totals
 
 _MARGIN = 1.2  # over the highest eigenvalue to expect of noise, which a small table can exceed
+_BLOCK_ROWS = 2_048  # at a time, so that no whole table is copied
 
 
 def restore_patterns(counts: Floats, expected: Floats, credibility: Floats) -> None:
@@ -21,9 +22,13 @@ def restore_patterns(counts: Floats, expected: Floats, credibility: Floats) -> N
     # Scaled so, the removed part of a category has the variance `weights` in every direction.
     scales = np.sqrt(np.maximum(totals / sizes.sum(), 1e-300))
     weights = sizes * (1 - credibility)
-    removed = counts - expected
-    removed /= scales
-    variances, directions = np.linalg.eigh(removed.T @ removed / weights.sum())
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(counts), _BLOCK_ROWS)]
+
+    def removed(block: slice) -> Floats:
+        return (counts[block] - expected[block]) / scales
+
+    products = sum(part.T @ part for part in map(removed, blocks))
+    variances, directions = np.linalg.eigh(products / weights.sum())
 
     # Noise reaches (1 + sqrt(ratio))**2, where ratio is directions / categories (Marchenko-Pastur).
     usual_weight = weights @ weights / weights.sum()
@@ -39,7 +44,9 @@ def restore_patterns(counts: Floats, expected: Floats, credibility: Floats) -> N
     signal = half + np.sqrt(half**2 - ratio)
     real = (signal**2 - ratio) / (signal + ratio)
     relative = weights[:, None] / usual_weight
-    believed = (removed @ directions) * real * relative / (1 + (variances - 1) * relative)
-    expected += np.matmul(believed, directions.T * scales, out=removed)
-    np.maximum(expected, np.outer(sizes, scales**2 / 1_000, out=removed), out=expected)
+    believed = real * relative / (1 + (variances - 1) * relative)
+    for block in blocks:
+        restored = (removed(block) @ directions * believed[block]) @ (directions.T * scales)
+        least = np.outer(sizes[block], scales**2 / 1_000)
+        expected[block] = np.maximum(expected[block] + restored, least)
     expected *= (sizes / row_totals(expected))[:, None]

@@ -43,3 +43,12 @@ def ratio(part: Any, whole: Any) -> Floats:
 def as_counted(counts: Floats) -> Array:
     """Return a copy, as integers unless weights make the counts fractional."""
     return counts.astype(np.int64 if is_whole(counts) and counts.sum() < 2.0**63 else np.float64)
+
+
+def sums_of_runs(table: Floats, order: Integers, heads: Integers) -> Floats:
+    """Return ``np.add.reduceat(table[order], heads)``, without copying all of a wide table."""
+    step = max(table.shape[1] // 16, 16)
+    if table.shape[1] <= step:
+        return np.add.reduceat(table[order], heads)
+    stripes = (table[order, at : at + step] for at in range(0, table.shape[1], step))
+    return np.hstack([np.add.reduceat(stripe, heads) for stripe in stripes])

@@ -9,9 +9,9 @@ from pandas_chimerge._columns.scales import FLOAT_WIDTHS, LAST_TICK, NANOSECONDS
 from pandas_chimerge._columns.widths import stored
 from pandas_chimerge._support.arrays import Array
 from pandas_chimerge._tables.cells import empty_table
-from pandas_chimerge._tables.frequency import FrequencyTable
+from pandas_chimerge._tables.frequency import MOST_NARROW_COLUMNS, FrequencyTable
 from pandas_chimerge._tables.interleave import add_rows, interleave
-from pandas_chimerge._tables.sparse import MOST_DENSE_COLUMNS, add_packed, unpacked
+from pandas_chimerge._tables.sparse import add_packed, unpacked
 from pandas_chimerge._targets.base import Target
 
 
@@ -31,7 +31,7 @@ def add_tables(
     values, all_places = _united([_values_on(scale, table) for table, _ in filled], scale)
     pieces = [(*chunk, places) for chunk, places in zip(filled, all_places, strict=True)]
 
-    if len(missing) > MOST_DENSE_COLUMNS:
+    if len(missing) > MOST_NARROW_COLUMNS:
         sparse_pieces = [
             (table.sums, places, target.converted(np.eye(len(table.missing)), source))
             for table, source, places in pieces

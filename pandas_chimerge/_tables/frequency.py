@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pandas_chimerge._columns.scales import Scale, object_array
+from pandas_chimerge._columns.scales import Scale, object_array, sorted_positions
 from pandas_chimerge._columns.values import Column
 from pandas_chimerge._support.arrays import Array, Floats
 from pandas_chimerge._tables.cells import refuse_too_many_cells
@@ -14,6 +14,8 @@ from pandas_chimerge._tables.pooling import pooled_sums
 from pandas_chimerge._tables.runs import sorted_runs
 from pandas_chimerge._targets.labels import LabelledRows
 from pandas_chimerge._targets.parts import Part, sum_by_code
+
+MOST_NARROW_COLUMNS = 20  # a wider table is mostly zeros, and may be too large to copy
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class FrequencyTable:
 
     def take(self, positions: Array) -> Self:
         """Return the table of the values at these positions."""
+        if len(positions) == len(self.values) and (positions[:-1] < positions[1:]).all():
+            return self
         values, sums = self.values.take(positions), self.sums.take(positions, axis=0)
         rows = None if self.rows is None else self.rows.take(positions)
         return replace(self, values=values, sums=sums, rows=rows)
@@ -54,18 +58,19 @@ def count_column(column: Column, labelled: LabelledRows) -> FrequencyTable:
 
 
 def _count_categories(column: Column, parts: list[Part], counts_rows: bool) -> FrequencyTable:
+    categories, width = object_array(column.categories), sum(part.width for part in parts)
+    refuse_too_many_cells(len(categories), width)
     codes = np.add(column.values, 1, dtype=np.intp)  # missing values, which are -1, come first
-    n_codes = len(column.categories) + 1
-    refuse_too_many_cells(n_codes, sum(part.width for part in parts))
-    sums = sum_by_code(codes, n_codes, parts)
-    seen = np.flatnonzero(sums[1:].any(axis=1))
-    rows = None
+    if width > MOST_NARROW_COLUMNS:  # a search takes them by name, so spare it a sorted copy
+        order = np.array(sorted_positions(column.categories), np.intp)
+        categories, codes = categories[order], np.append(0, np.argsort(order) + 1).take(codes)
+
+    sums, rows = sum_by_code(codes, len(categories) + 1, parts), None
     if counts_rows:
         counted = np.concatenate([np.empty(0, np.intp), *(part.rows for part in parts)])
-        rows = sum_by_code(codes, n_codes, [Part(counted, None)])[1:, 0][seen]
-    values = object_array(column.categories)[seen]
-    own = sums[1:] if len(seen) == n_codes - 1 else sums[1:][seen]
-    return FrequencyTable(column.scale, values, own, sums[0].copy(), rows)
+        rows = sum_by_code(codes, len(sums), [Part(counted, None)])[1:, 0]
+    table = FrequencyTable(column.scale, categories, sums[1:], sums[0].copy(), rows)
+    return table.take(np.flatnonzero(table.sums.any(axis=1)))
 
 
 def _count_ordered(column: Column, parts: list[Part], counts_rows: bool) -> FrequencyTable:

@@ -12,14 +12,12 @@ import numpy as np
 from pandas_chimerge._support.arrays import Array, Floats
 from pandas_chimerge._support.threads import import_whole
 from pandas_chimerge._tables.cells import refuse_too_many_cells
-from pandas_chimerge._tables.frequency import FrequencyTable
-
-MOST_DENSE_COLUMNS = 20
+from pandas_chimerge._tables.frequency import MOST_NARROW_COLUMNS, FrequencyTable
 
 
 def packed(table: FrequencyTable) -> FrequencyTable:
     """Return the table with sparse sums, if it is wide. It can then only be added or unpacked."""
-    if table.sums.shape[1] <= MOST_DENSE_COLUMNS:
+    if table.sums.shape[1] <= MOST_NARROW_COLUMNS:
         return table
     return replace(table, sums=_csr_array(table.sums))
 
