@@ -1,6 +1,6 @@
 """The way to search for unordered categories: group them to best predict unseen rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from pandas_chimerge._support.arrays import Floats, Integers, sums_of_runs
 
 _CANDIDATES = 24  # cuts of each sort, unless max_intervals calls for more
 _MOST_CANDIDATES = 128
+_LEAST_LOG_ODDS = -2.0  # below 0, so that a close call goes to the fewer groups
 
 
 class Grouping(NamedTuple):
@@ -31,7 +32,7 @@ def group_categories(sums: Floats, limits: Limits, trusted: Floats | None) -> Gr
     judged on those, and limits still on `sums`.
     """
     target, observed = limits.target, sums if trusted is None else trusted
-    expected = target.shrunk(observed)
+    expected, log_odds_of_levels = target.shrunk(observed)
     positions = target.category_positions(expected, limits.rules.max_intervals)
     order = np.argsort(positions, kind="stable")
 
@@ -44,14 +45,40 @@ def group_categories(sums: Floats, limits: Limits, trusted: Floats | None) -> Gr
             break
     if not found:
         return None
-    starts = found[None].starts
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order))
+
+    def groups_of(runs: Intervals) -> Integers:
+        return runs.starts.searchsorted(ranks, "right") - 1
+
+    runs = _merged_to_levels(found[None], limits, lambda runs: log_odds_of_levels(groups_of(runs)))
     if limits.rules.threshold:
-        starts = merge_quickly(found[None], limits.rules, None).starts
-    groups = np.empty(len(order), np.intp)
-    groups[order] = starts.searchsorted(np.arange(len(order)), "right") - 1
-    if len(starts) == limits.max_intervals:
-        return Grouping(groups, Stop.MAX_INTERVALS)
-    return Grouping(groups, Stop.NO_SPLIT_HELPS if len(starts) == 1 else Stop.GROUPED)
+        runs = merge_quickly(runs, limits.rules, None)
+    if runs.size == limits.max_intervals:
+        return Grouping(groups_of(runs), Stop.MAX_INTERVALS)
+    return Grouping(groups_of(runs), Stop.NO_SPLIT_HELPS if runs.size == 1 else Stop.GROUPED)
+
+
+def _merged_to_levels(
+    runs: Intervals, limits: Limits, log_odds: Callable[[Intervals], float]
+) -> Intervals:
+    """Merge runs if the categories fall on fewer levels, and differ only by noise on each.
+
+    Wide gaps between the levels make every difference credible, those within a level too.
+    """
+    fewest = max(limits.rules.min_intervals, 2)
+    if runs.size <= fewest:
+        return runs
+    best, best_odds = runs, log_odds(runs)
+    while best.size > fewest:
+        size = best.size - 1
+        merged = merge_quickly(
+            best, limits.rules._replace(min_intervals=size, max_intervals=size), None
+        )
+        if (odds := log_odds(merged)) <= best_odds:
+            break
+        best, best_odds = merged, odds
+    return best if best_odds > _LEAST_LOG_ODDS else runs
 
 
 def _candidate_heads(

@@ -1,8 +1,8 @@
 """Place categories on a line, so that the best groups of them are runs along it.
 
-For two classes the rate does that. More classes differ in more ways than one line can show, so
-the categories are first clustered, and the line then passes through one cluster after another.
-No step looks at which class is which, so their names change nothing.
+A mean, or the rate of one of two classes, does that. More classes differ in more ways than one line
+can show, so the categories are first clustered, and the line then passes through one cluster after
+another. No step looks at which class is which, so their names change nothing.
 """
 
 from typing import NamedTuple
@@ -25,14 +25,18 @@ class _Split(NamedTuple):
     n_below: int = 0  # the members before that cut
 
 
+def positions_of_means(totals: Floats, bases: Floats) -> Floats:
+    """Return each category's gap to the overall mean. The one that stands out most is positive."""
+    gaps = totals / bases - totals.sum() / bases.sum()
+    positions: Floats = gaps * np.sign(gaps[_first_highest(bases * gaps**2)])
+    return positions
+
+
 def positions_of_counts(counts: Floats, most: int) -> Floats:
     """Return a position for each category, such that up to `most` clusters lie 1 apart."""
     sizes = row_totals(counts)
     if counts.shape[1] == 2:
-        gaps = counts[:, 0] / sizes - counts[:, 0].sum() / sizes.sum()
-        # The category that stands out most says which way is up.
-        positions: Floats = gaps * np.sign(gaps[_first_highest(sizes * gaps**2)])
-        return positions
+        return positions_of_means(counts[:, 0], sizes)
 
     along = _along_main_direction(counts, sizes)
     splits = [_best_split(counts, np.arange(len(counts)), along)]

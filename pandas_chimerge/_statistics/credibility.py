@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._support.arrays import Floats, Integers
 
 _N_STRENGTHS = 12
 _SHARES_FAR_OFF = (0.01, 0.1, 0.5)  # of the categories, in a prior with two strengths
@@ -35,6 +35,9 @@ class Model(Protocol):
     def log_likelihoods(self, block: slice, centres: Floats, strengths: Floats) -> Floats:
         """Return a row for each strength and one for infinity, with a column for each category."""
 
+    def log_likelihoods_at(self, block: slice, values: Floats) -> Floats:
+        """Return a row for each row of `values`, were those the true values of every category."""
+
 
 # Gives the centres of a block of categories. Those of all at once would be another whole table.
 _Centres: TypeAlias = Callable[[slice], Floats]
@@ -45,6 +48,7 @@ class Posterior(NamedTuple):
 
     totals: Floats
     credibility: Floats
+    log_evidence: float
 
 
 def posterior(model: Model, rows: Floats) -> Posterior:
@@ -58,16 +62,40 @@ def posterior(model: Model, rows: Floats) -> Posterior:
     for block in _blocks(model):
         expected[block] = _shrunk(model, block, credibility, model.overall)
     if trend is None:
-        return Posterior(expected, credibility)
+        return Posterior(expected, credibility, evidence)
 
     with_trend, trend_evidence = _credibility(model, trend)
     trend_evidence -= _cost_of_a_trend(model)
-    chance = np.exp(trend_evidence - np.logaddexp(trend_evidence, evidence))  # that it is real
+    evidence = np.logaddexp(trend_evidence, evidence)
+    chance = np.exp(trend_evidence - evidence)  # that the trend is real
     for block in _blocks(model):
         expected[block] += chance * (
             _shrunk(model, block, with_trend, trend(block)) - expected[block]
         )
-    return Posterior(expected, credibility + chance * (with_trend - credibility))
+    return Posterior(expected, credibility + chance * (with_trend - credibility), evidence)
+
+
+def log_odds_of_levels(model: Model, log_evidence: float, groups: Integers) -> float:
+    """Return the log-odds that each group has one true value, against the priors with a spread.
+
+    The groups only suggest the levels. Each category is scored as a draw from all of them, as it
+    was put in its group for fitting there. Each level then pays for what was fitted, as in BIC.
+    """
+    n_groups, n_free = int(groups.max()) + 1, _n_free_values(model)
+    sizes, members = np.bincount(groups, model.sizes), np.bincount(groups)
+    levels = np.zeros((n_groups, len(model.overall)))
+    for block in _blocks(model):
+        is_member = groups[block] == np.arange(n_groups)[:, None]
+        levels += (is_member * (model.sizes[block] / model.bases[block])) @ model.totals[block]
+    levels /= sizes[:, None]
+
+    fit = 0.0
+    for block in _blocks(model):
+        logs = model.log_likelihoods_at(block, levels)
+        best = logs.max(axis=0)
+        fit += (np.log(members @ np.exp(logs - best) / len(groups)) + best).sum()
+    cost = n_free * np.log1p(sizes / n_free).sum() + (n_groups - 1) * np.log(len(groups))
+    return float(fit - cost / 2 - log_evidence)
 
 
 def _shrunk(model: Model, block: slice, credibility: Floats, centres: Floats) -> Floats:
@@ -92,8 +120,11 @@ def _trend(model: Model, credibility: Floats, log_rows: Floats) -> _Centres | No
 
 def _cost_of_a_trend(model: Model) -> float:
     """Return it in log-evidence: 2 for being unlikely, and 2 for each line that was fitted."""
-    n_lines = max(int(np.count_nonzero(model.overall)) - 1, 1)  # shares add up to 1
-    return 2.0 + 2.0 * n_lines
+    return 2.0 + 2.0 * _n_free_values(model)
+
+
+def _n_free_values(model: Model) -> int:
+    return max(int(np.count_nonzero(model.overall)) - 1, 1)  # shares add up to 1
 
 
 def _blocks(model: Model) -> list[slice]:

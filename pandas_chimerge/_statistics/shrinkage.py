@@ -3,12 +3,16 @@
 This file says how noisy class shares and means are. `credibility` does the rest, alike for both.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
-from pandas_chimerge._statistics.credibility import posterior
+from pandas_chimerge._statistics.credibility import log_odds_of_levels, posterior
 from pandas_chimerge._statistics.patterns import restore_patterns
 from pandas_chimerge._statistics.scores import BASE, RATES, ROWS, SQUARES, TOTAL
-from pandas_chimerge._support.arrays import Floats, row_totals
+from pandas_chimerge._support.arrays import Floats, Integers, row_totals
 
 _MOST_ROWS = 1e9  # past this no noise is left to take out, and likelihoods would lose their digits
 _HUGE = 5.0  # standard deviations: one value counts for no more
@@ -17,21 +21,28 @@ _LONG_EXPOSURE = 2.5  # in mean exposures
 _TINY = 1e-300
 
 
-def shrunk_counts(counts: Floats) -> Floats:
+class Shrunk(NamedTuple):
+    """The sums to expect, and a judge of whether the categories in each group are just alike."""
+
+    sums: Floats
+    log_odds_of_levels: Callable[[Integers], float]
+
+
+def shrunk_counts(counts: Floats) -> Shrunk:
     """Return the counts of each class to expect from as many new rows of each category."""
     model = _Shares(counts)
-    expected, credibility = posterior(model, model.bases)
+    expected, credibility, evidence = posterior(model, model.bases)
     restore_patterns(counts, expected, credibility)
-    return expected
+    return Shrunk(expected, partial(log_odds_of_levels, model, evidence))
 
 
-def shrunk_means(sums: Floats, kind: int) -> Floats:
+def shrunk_means(sums: Floats, kind: int) -> Shrunk:
     """Return a table of MEANS or RATES with the TOTAL to expect from as much new BASE."""
     bases, rows, within, gaps = _moments(sums, kind)
     between = bases * gaps**2
     squares = within.sum() + between.sum()
     if squares < _TINY:
-        return sums
+        return Shrunk(sums, lambda _: 0.0)
     variance, noise = squares / rows.sum(), noise_of_a_row(sums, kind)
 
     # The table keeps no single values, but a huge one shows as a spread that noise cannot explain.
@@ -55,17 +66,20 @@ def shrunk_means(sums: Floats, kind: int) -> Floats:
     unit = np.sqrt(squares / bases.sum())
     tamed_gaps = np.sign(gaps) * np.sqrt(kept / bases) / unit
     model = _Means(tamed_gaps, bases * (unit**2 / noise), surplus / noise)
+    expected_gaps, _, evidence = posterior(model, rows)
     expected = sums.copy()
-    expected[:, TOTAL] += bases * (unit * posterior(model, rows).totals[:, 0] - gaps)
-    return expected
+    expected[:, TOTAL] += bases * (unit * expected_gaps[:, 0] - gaps)
+    return Shrunk(expected, partial(log_odds_of_levels, model, evidence))
 
 
 def noise_of_a_row(sums: Floats, kind: int) -> float:
     """Return the variance within categories, for a unit of BASE. For counts, Poisson's at least."""
     bases, rows, within, gaps = _moments(sums, kind)
     variance = (within.sum() + bases @ gaps**2) / rows.sum()
-    # One more row at the label's whole variance stands in where categories have a row each.
-    noise = (within.sum() + variance) / (rows.sum() - len(rows) + 1)
+    # Where few rows share a category, one more row at the label's whole variance steadies it.
+    freedom = rows.sum() - len(rows)
+    extra = np.exp(-min(freedom / 10, 100))
+    noise = (within.sum() + extra * variance) / (freedom + extra)
     poisson = sums[:, TOTAL].sum() / bases.sum() if kind == RATES else 0.0
     return float(max(noise, poisson, variance / _MOST_ROWS, _TINY))
 
@@ -113,6 +127,10 @@ class _Shares:
         logs[:-1] -= _log_gamma(strengths + sizes) - _log_gamma(strengths)
         return logs
 
+    def log_likelihoods_at(self, block: slice, values: Floats) -> Floats:
+        logs: Floats = np.log(np.maximum(values, _TINY)) * self.scale @ self.totals[block].T
+        return logs
+
 
 class _Means:
     """Means in standard deviations from the overall mean, with a normal prior and normal noise."""
@@ -133,6 +151,9 @@ class _Means:
         share_of_noise = np.vstack([strengths / (sizes + strengths), np.ones_like(sizes)])
         logs: Floats = (np.log(share_of_noise) - share_of_noise * z_squared) / 2
         return logs
+
+    def log_likelihoods_at(self, block: slice, values: Floats) -> Floats:
+        return (self.surplus[block] - self.sizes[block] * (self.totals[block].T - values) ** 2) / 2
 
 
 def _log_gamma(x: Floats) -> Floats:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pandas_chimerge._columns.values import Series
 from pandas_chimerge._statistics.scores import Scoring
+from pandas_chimerge._statistics.shrinkage import Shrunk
 from pandas_chimerge._support.arrays import Floats, Integers, ratio
 from pandas_chimerge._support.options import ColumnOptions, TargetType, Weighting
 from pandas_chimerge._targets.parts import Part
@@ -159,7 +160,7 @@ class Target(ABC):
         """Return places on a line for categories, along which up to `most` groups are runs."""
 
     @abstractmethod
-    def shrunk(self, sums: Floats) -> Floats:
+    def shrunk(self, sums: Floats) -> Shrunk:
         """Return the sums to expect of unordered categories in another sample of this size."""
 
     @abstractmethod

@@ -177,7 +177,7 @@ class Classes(Target):
     def category_positions(self, expected: Floats, most: int) -> Floats:
         return clustering.positions_of_counts(expected, most)
 
-    def shrunk(self, sums: Floats) -> Floats:
+    def shrunk(self, sums: Floats) -> shrinkage.Shrunk:
         return shrinkage.shrunk_counts(sums)
 
     def gains_on_expected_rows(self, observed: Floats, expected: Floats) -> Floats:

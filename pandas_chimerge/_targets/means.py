@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pandas_chimerge._columns.values import Series, kind_of, read_column
-from pandas_chimerge._statistics import gains, group_gains, shrinkage
+from pandas_chimerge._statistics import clustering, gains, group_gains, shrinkage
 from pandas_chimerge._statistics.scores import BASE, SQUARES, TOTAL
 from pandas_chimerge._support.arrays import Floats, Integers, ratio
 from pandas_chimerge._support.options import ColumnOptions
@@ -65,9 +65,9 @@ class MeanTarget(Target):
         return np.argsort(sums[:, TOTAL] / sums[:, BASE], kind="stable")
 
     def category_positions(self, expected: Floats, most: int) -> Floats:
-        return expected[:, TOTAL] / expected[:, BASE]
+        return clustering.positions_of_means(expected[:, TOTAL], expected[:, BASE])
 
-    def shrunk(self, sums: Floats) -> Floats:
+    def shrunk(self, sums: Floats) -> shrinkage.Shrunk:
         return shrinkage.shrunk_means(sums, self.score_kind)
 
     def gains_on_expected_rows(self, observed: Floats, expected: Floats) -> Floats:
