@@ -6,7 +6,17 @@ import sys
 import warnings
 from importlib.metadata import version
 
-PARTS = ["peers", "costs", "shapes", "interfaces", "features", "startup", "scale", "quality"]
+PARTS = [
+    "peers",
+    "costs",
+    "shapes",
+    "interfaces",
+    "features",
+    "startup",
+    "scale",
+    "quality",
+    "categories",
+]
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # the peers' own
