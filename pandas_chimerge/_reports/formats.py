@@ -48,7 +48,7 @@ def for_amounts(amounts: ArrayLike) -> NumberFormat:
     if not (largest := np.abs(values).max(initial=0)):
         return WHOLE
     spread = np.ptp(values)
-    scale = min(largest, 10 * spread) if spread > 1e-13 * largest else largest
+    scale = min(largest, 100 * spread) if spread > 1e-13 * largest else largest
     decimals = 3 - floor(log10(scale))
     if decimals > _MOST_DECIMALS or largest >= 1e15:
         return NumberFormat(3, "e")

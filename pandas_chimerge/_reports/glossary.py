@@ -17,8 +17,9 @@ _BY_STRENGTH = {
         "woe": "Weight of evidence: ln(the bin's share of events / its share of non-events). "
         "A bin that lacks a class gains half a row of the rarer class, and the other pro rata.",
         "iv": "Information value: the sum of (share of events - share of non-events) x WoE. "
-        "A sample is judged with the fitted WoE, so a reversed effect comes out below 0. Only the "
-        "table of a sample's bins uses that sample's own WoE.",
+        "A sample is judged with the fitted WoE, so a reversed effect comes out below 0.",
+        "own WoE, own IV": "What a sample's rows would give the same bins. This IV cannot tell a "
+        "reversed effect.",
         "gini": "2 x AUC - 1, with the fitted WoE as the score.",
         "ks": "The largest gap between the cumulative shares of events and of non-events, in the "
         "order of the fitted WoE.",
@@ -43,6 +44,7 @@ _OF_ALL = {
     "smallest_share": "The smallest ordinary bin's share of the rows in ordinary bins, before any "
     "missing or special values are placed there.",
     "code": "The bin's number, as transform and SQL give it.",
+    "special": "A value that is set apart before the intervals or the groups apply.",
 }
 _OF_MEANS = {
     "95% interval": "It takes the bins as given, so it is too narrow on the fit. Judge by a sample."

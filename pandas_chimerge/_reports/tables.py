@@ -79,24 +79,26 @@ def bin_fields(bins: FittedBins, other: BinSums | None, shown: Integers) -> Tabl
             field = Field(str(name), column.tolist(), formats.for_sizes(column), total)
         else:
             field = _figure(str(name), column, total, bins)
+            if other is not None and name in ("woe", "iv"):  # a summary judges the fitted WoE
+                field = field._replace(title=f"own {field.title}")
         fields.append(field)
     return fields
 
 
 def _figure(name: str, column: "pd.Series[Any]", total: Any, bins: FittedBins) -> Field:
-    field = Field(title_of(name), column.tolist(), total=total)
+    has_bars = name in ("share", "event_rate", "mean", "woe")
+    field = Field(title_of(name), column.tolist(), total=total, has_bars=has_bars)
     match name:
         case "includes":
             return field
         case "share":
-            return field._replace(format=SHARE, has_bars=True)
+            return field._replace(format=SHARE)
         case "count" | "exposure" | "total":
             return field._replace(format=formats.for_sizes(column))
         case "event_rate" | "mean" | "fitted_mean":
-            wording = bins.target.wording
-            return field._replace(format=formats.for_means(column, wording), has_bars=True)
+            return field._replace(format=formats.for_means(column, bins.target.wording))
         case "woe" | "fitted_woe":
-            return field._replace(format=SCORE, has_bars=True)
+            return field._replace(format=SCORE)
         case "iv":
             return field._replace(format=SCORE, total=column.sum())
     return field._replace(format=formats.for_amounts(column))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from io import BytesIO
-from math import floor
+from math import floor, log10
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,10 @@ from pandas_chimerge._reports.tables import Field
 
 _CHART_WIDTH, _CHART_ROWS, _ROW_HEIGHT = 560, 16, 20  # pixels, rows, pixels
 _BIN, _SHARE, _MEAN = range(3)  # the columns of chart data; classes start where the mean would be
-_FONT = {"size": 9, "color": "#404040"}
+_BARS, _POINTS = {"type": "column"}, {"type": "line"}
+_STACKS = {"type": "column", "subtype": "percent_stacked"}
+_INK, _NONE = "#404040", {"none": True}
+_FONT = {"size": 9, "color": _INK}
 _GRID = {"visible": True, "line": {"color": "#e3e3e3"}}
 
 
@@ -110,9 +113,9 @@ class _Block:
         """Return the cells of a column."""
         return [self._sheet, self._top + 2, column, self._top + 1 + self._n_bars, column]
 
-    def intervals(self) -> dict[str, Any]:
+    def intervals(self, colour: str) -> dict[str, Any]:
         """Return the options of the error bars, which take their cells only as a formula."""
-        options: dict[str, Any] = {"type": "custom", "end_style": 0, "line": {"color": "#404040"}}
+        options: dict[str, Any] = {"type": "custom", "line": {"color": colour}}
         for side, column in (("minus", _MEAN + 1), ("plus", _MEAN + 2)):
             sheet, *cells = self.values(column)
             options[f"{side}_values"] = f"={quote_sheetname(sheet)}!{xl_range_abs(*cells)}"
@@ -122,7 +125,7 @@ class _Block:
     def series(self, column: int, name: list[Any], colour: str) -> dict[str, Any]:
         """Return the options of a series that draws a column."""
         where = {"name": name, "categories": self.values(_BIN), "values": self.values(column)}
-        return where | {"fill": {"color": colour}, "border": {"none": True}, "gap": 70}
+        return where | {"fill": {"color": colour}, "border": _NONE, "gap": 70}
 
 
 def _charts(section: Section, data: Sheet) -> Iterator[Any]:
@@ -136,37 +139,48 @@ def _charts(section: Section, data: Sheet) -> Iterator[Any]:
     if has_classes:
         classes = palette.class_colours(chart.wording.classes)
         for block in (block for trace, block, _ in samples if trace.class_shares is not None):
-            stacks = _new_chart(book, block.sample_name, {"name": "class share"}, "percent_stacked")
+            stacks = _new_chart(book, _STACKS, block.sample_name, {"name": chart.wording.axis})
             for at, (_, colour) in enumerate(classes, _MEAN):
                 stacks.add_series(block.series(at, block.title(at), colour))
             yield stacks
     else:
-        axis = {"num_format": chart.mean_format.excel, **_round_ends(chart)}
-        means = _new_chart(book, f"{chart.wording.mean}, with 95% interval".capitalize(), axis)
-        for _, block, colour in (own for own in samples if own[0].means is not None):
-            series = block.series(_MEAN, block.sample_name, colour)
-            means.add_series(series | {"y_error_bars": block.intervals()})
-        yield means
+        labelled = [(block, colour) for trace, block, colour in samples if trace.means is not None]
+        yield _chart_of_means(book, chart, labelled)
 
-    shares = _new_chart(book, "Share of rows", {"num_format": "0%", "min": 0})
+    shares = _new_chart(book, _BARS, "Share of rows", {"num_format": "0%", "min": 0})
     for _, block, colour in samples:
         shares.add_series(block.series(_SHARE, block.sample_name, colour))
     yield shares
 
 
-def _round_ends(chart: Chart) -> dict[str, float]:
-    """Return the scale of the axis of means. Excel counts its ticks from the lower end."""
+def _chart_of_means(book: Book, chart: Chart, samples: list[tuple[_Block, str]]) -> Any:
+    """Rates are bars. Other means are points, as their axis need not start at zero."""
     low, high = chart.mean_range
     step = round_step(high - low, 7)
-    return {"min": floor(low / step) * step, "max": high, "major_unit": step}
+    ticks = chart.mean_format
+    if ticks.style != "e":
+        ticks = ticks._replace(decimals=max(-floor(log10(step)) - 2 * (ticks.style == "%"), 0))
+    # Excel counts its ticks from the lower end, so that must be round.
+    axis = {"min": floor(low / step) * step, "max": high, "major_unit": step}
+    title = f"{chart.wording.mean}, with 95% interval".capitalize()
+    kind = _BARS if chart.wording.is_rate else _POINTS
+    means = _new_chart(book, kind, title, axis | {"num_format": ticks.excel})
+    for block, colour in samples:
+        series = block.series(_MEAN, block.sample_name, colour)
+        if kind is _POINTS:
+            marker = {"type": "circle", "size": 7, "fill": {"color": colour}, "border": _NONE}
+            series |= {"marker": marker, "line": _NONE}
+        whiskers = block.intervals(colour if kind is _POINTS else _INK)
+        means.add_series(series | {"y_error_bars": whiskers})
+    return means
 
 
-def _new_chart(book: Book, title: Any, y_axis: dict[str, Any], subtype: str | None = None) -> Any:
-    chart = book.workbook.add_chart({"type": "column", "subtype": subtype or "clustered"})
+def _new_chart(book: Book, kind: dict[str, str], title: Any, y_axis: dict[str, Any]) -> Any:
+    chart = book.workbook.add_chart(kind)
     chart.set_title({"name": title, "name_font": {"size": 11, "bold": True}})
     chart.set_x_axis({"num_font": _FONT, "label_position": "low", "line": {"color": palette.APART}})
     common = {"num_font": _FONT, "name_font": _FONT, "major_gridlines": _GRID}
-    chart.set_y_axis(common | {"line": {"none": True}} | y_axis)
+    chart.set_y_axis(common | {"line": _NONE} | y_axis)
     chart.set_legend({"position": "bottom", "font": _FONT})
     chart.set_chartarea({"border": {"color": "#d9d9d9"}})
     return chart

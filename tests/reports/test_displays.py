@@ -93,7 +93,7 @@ def test_numeric_labels_show_their_means(options, header, last_bin, strength):
 def test_close_means_get_the_digits_that_tell_them_apart():
     frame = step().assign(y=lambda rows: 1e9 + rows["y"] / 100)
     shown = cells(page(frame.chimerge.fit("y", cuts=[10], target_type="continuous")["x"]))
-    assert [row[3] for row in shown[1:3]] == ["1,000,000,000.00100", "1,000,000,000.00900"]
+    assert [row[3] for row in shown[1:3]] == ["1,000,000,000.0010", "1,000,000,000.0090"]
 
 
 def test_a_table_says_which_bin_took_placed_rows():
