@@ -64,7 +64,7 @@ def scale_means(ax: Axes, chart: Chart) -> None:
     """Make the y axis one of the chart's means, or of its class shares."""
     ax.set_ylim(chart.mean_range if chart.wording.mean else (0, 1))
     ax.set_ylabel(plain(chart.wording.axis, 30), size="small")
-    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if chart.wording.classes:
         ax.yaxis.set_major_formatter(percent)
     else:

@@ -41,6 +41,7 @@ class Chart:
     """
 
     names: list[str]
+    first_codes: list[int]  # of each bar
     n_ordinary: int
     traces: list[Trace]
     wording: Wording
@@ -62,8 +63,9 @@ class Chart:
             apart = np.sort(apart[np.argsort(-sizes, kind="stable")[:most_apart]])
         traces = [_trace(sample, n_bins, heads, apart) for sample in samples]
         overall = target.means(bins.counted.sums.sum(axis=0)) if target.wording.mean else np.nan
-        names = _bar_names(bins, run, apart)
-        return cls(names, len(heads), traces, target.wording, float(overall), "; ".join(notes))
+        names, codes = _bar_names(bins, run, apart), [*heads.tolist(), *apart.tolist()]
+        note = "; ".join(notes)
+        return cls(names, codes, len(heads), traces, target.wording, float(overall), note)
 
     @property
     def means(self) -> Floats:

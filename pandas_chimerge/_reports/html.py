@@ -3,15 +3,13 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from pandas_chimerge._reports import markup, palette, text
 from pandas_chimerge._reports.chart import Chart
 from pandas_chimerge._reports.figures import codes_to_show, strongest_first
 from pandas_chimerge._reports.formats import SCORE, SHARE, WHOLE
 from pandas_chimerge._reports.markup import escaped, quiet, table_html
 from pandas_chimerge._reports.samples import FIT, Sample
-from pandas_chimerge._reports.sparks import share_strip, sparkline
+from pandas_chimerge._reports.sparks import range_of_means, share_strip, sparkline
 from pandas_chimerge._reports.tables import (
     TINY_BINS,
     Field,
@@ -75,7 +73,7 @@ def _columns_table(ranked: list[tuple[FittedBins, dict[str, Any]]]) -> Table:
     strengths = [own[wording.strength] for own in figures]
     pictures = [Field(wording.mean or "class shares", list(map(sparkline, charts)))]
     if wording.mean:
-        pictures.append(Field("its range", list(map(_range_of_means, charts))))
+        pictures.append(Field("its range", list(map(range_of_means, fitted))))
     return [
         Field("column", [markup.Markup(f"<b>{escaped(bins.name, 36)}</b>") for bins in fitted]),
         Field("bins", [own["bins"] for own in figures], WHOLE),
@@ -85,13 +83,6 @@ def _columns_table(ranked: list[tuple[FittedBins, dict[str, Any]]]) -> Table:
         *pictures,
         Field("cuts or groups", list(map(text.outline, fitted))),
     ]
-
-
-def _range_of_means(chart: Chart) -> str:
-    """The bars have no axis, so this gives their scale."""
-    means = chart.means[0, 0]
-    ends = map(chart.mean_format.text, (np.nanmin(means), np.nanmax(means)))
-    return "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}".join(dict.fromkeys(ends))
 
 
 def _class_legend(wording: Wording) -> str:

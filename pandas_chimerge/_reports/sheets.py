@@ -20,7 +20,7 @@ MOST_ROWS, _LONGEST_CELL, _LONGEST_NAME = 1_048_576, 32_767, 31
 _UNSAFE_IN_NAME = re.compile(
     r"""[\[\]:*?/\\'"#\x00-\x1f\ud800-\udfff\ufffe\uffff]|(?<=_)x(?=\w{4}_)"""
 )
-_FIRST_WIDTHS, _OTHER_WIDTHS = (22, 60), (14, 30)  # the least and the most, in characters
+_FIRST_WIDTHS, _OTHER_WIDTHS = (22, 60), (15, 30)  # the least and the most, in characters
 _PROSE_WIDTH = 110
 _LINE_HEIGHT, _MOST_LINES = 15, 8  # points, and lines in a row
 
@@ -29,7 +29,13 @@ Cell: TypeAlias = tuple[Any, Style]
 TITLE: Style = {"bold": True, "font_size": 15}
 HEADING: Style = {"bold": True, "font_size": 12, "font_color": palette.MAIN}
 QUIET: Style = {"font_color": "#595959"}
-LINK: Style = {"font_color": "#0563c1", "underline": 1}
+LINK: Style = {
+    "font_color": "#0563c1",
+    "underline": 1,
+    "valign": "top",
+    "text_wrap": True,
+    "indent": 1,
+}
 _HEADER: Style = {"bold": True, "bg_color": "#e4edf6", "bottom": 1, "valign": "bottom"}
 _TOTAL: Style = {"bold": True, "top": 1}
 _FLAG: Style = {"bg_color": "#f9d9b5"}
@@ -101,7 +107,7 @@ class Sheet:
     def link(self, row: int, column: int, sheet_name: str, text: str) -> None:
         """Make a cell a link to another sheet."""
         self.worksheet.write_url(row, column, f"internal:'{sheet_name}'!A1")
-        self._write(row, column, _pieces(text)[0], LINK | {"text_wrap": True, "valign": "top"})
+        self._write(row, column, _pieces(text)[0], LINK)
 
     def table(self, table: Table, links: Sequence[str] = ()) -> None:
         """Write a table, and an empty row. `links` names a sheet for each row's first cell."""

@@ -18,6 +18,7 @@ from pandas_chimerge._reports.tables import Field
 
 _CHART_WIDTH, _CHART_ROWS, _ROW_HEIGHT = 560, 16, 20  # pixels, rows, pixels
 _BIN, _SHARE, _MEAN = range(3)  # the columns of chart data; classes start where the mean would be
+_LONGEST_WORD = 14  # characters, on the axis of bins
 _BARS, _POINTS = {"type": "column"}, {"type": "line"}
 _STACKS = {"type": "column", "subtype": "percent_stacked"}
 _INK, _NONE = "#404040", {"none": True}
@@ -82,7 +83,7 @@ class _Block:
     """
 
     def __init__(self, data: Sheet, column: str, chart: Chart, trace: Trace) -> None:
-        table = [Field("bin", chart.names), Field("share", trace.shares.tolist(), SHARE)]
+        table = [Field("bin", _axis_names(chart)), Field("share", trace.shares.tolist(), SHARE)]
         if trace.means is not None:
             means, low, high = trace.means
             reaches = np.maximum([means - low, high - means], 0).tolist()
@@ -126,6 +127,14 @@ class _Block:
         """Return the options of a series that draws a column."""
         where = {"name": name, "categories": self.values(_BIN), "values": self.values(column)}
         return where | {"fill": {"color": colour}, "border": _NONE, "gap": 70}
+
+
+def _axis_names(chart: Chart) -> list[str]:
+    """Excel wraps a name only at a space, so bins with long edges go by the codes in the tables."""
+    ordinary, apart = chart.names[: chart.n_ordinary], chart.names[chart.n_ordinary :]
+    if max(map(len, " ".join(ordinary).split()), default=0) <= _LONGEST_WORD:
+        return chart.names
+    return [f"code {code}" for code in chart.first_codes[: chart.n_ordinary]] + apart
 
 
 def _charts(section: Section, data: Sheet) -> Iterator[Any]:

@@ -42,6 +42,13 @@ def test_the_inline_picture_has_a_bar_for_each_rate():
     assert np.divide(bars, bars[1]) * 0.9 == pytest.approx([0.1, 0.9, 0.5], abs=0.01)
 
 
+def test_the_range_of_rates_is_of_real_bins_but_not_of_a_stray_missing_value():
+    stray = with_rows(step(), [np.nan], [1]).chimerge.fit("y")
+    many = noisy(2_000).chimerge.fit("y", max_intervals=200)
+    ranges = [cells(page(result))[1][6].split() for result in (stray, many)]
+    assert ranges == [["10.0%", "to", "90.0%"], ["0.0%", "to", "100.0%"]]
+
+
 def test_tiny_bins_are_flagged_with_the_remedy(credit):
     plain, mended = (
         credit.chimerge.fit("Status", min_frequency=f, refine=False) for f in (None, 0.05)

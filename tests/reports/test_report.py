@@ -9,6 +9,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.utils.cell import range_to_tuple
 
 import pandas_chimerge as cm
 from pandas_chimerge._reports import sheets
@@ -214,6 +215,20 @@ def test_a_full_cell_or_sheet_loses_no_category(tmp_path, monkeypatch):
     assert set(short) < set(values)
     assert long in "".join(values)
     assert max(len(value.encode("utf-16-le")) for value in values) <= 2 * 32_767
+
+
+def test_native_charts_refer_to_the_rates_and_shares_of_each_sample(tmp_path):
+    flipped = step().assign(y=lambda rows: 1 - rows["y"])[50:]
+    step().chimerge.fit("y").to_excel(tmp_path / "bins.xlsx", samples={"=new": flipped})
+    book = openpyxl.load_workbook(tmp_path / "bins.xlsx")
+
+    def cells_of(series):
+        sheet, cells = range_to_tuple(series.val.numRef.f)
+        return [value for (value,) in book[sheet].iter_rows(*cells[1::2], *cells[::2], True)]
+
+    rates, shares = ([cells_of(own) for own in chart.series] for chart in book["x"]._charts)
+    assert np.allclose(rates, [[0.1, 0.9], [0.9, 0.1]])
+    assert np.allclose(shares, [[1 / 2, 1 / 2], [1 / 3, 2 / 3]])
 
 
 def test_a_loaded_result_gives_the_same_report():
