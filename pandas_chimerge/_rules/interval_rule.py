@@ -139,11 +139,12 @@ class IntervalRule(Rule):
         if scale.is_time:
             ticks = ((scale.ticks_of(at, self.scale.unit), code) for at, code in found.items())
             return [(int(at), code) for at, code in ticks if at % 1 == 0 and abs(at) <= LAST_TICK]
-        for value, code in list(found.items()):
+        values, codes = np.array(list(found)), np.array(list(found.values()))
+        for width in ("float16", "float32") if found else ():
             # float32 stores -999.9 as -999.900024..., which means nothing else in any column.
-            narrow = {scale.unit, self.scale.unit, "float64" if value.is_integer() else "float32"}
-            for width in sorted(narrow - {"float64"}):
-                with np.errstate(over="ignore"):
-                    if isfinite(stored := float(np.dtype(width).type(value))):
-                        found.setdefault(stored, code)
+            applies = (values != np.rint(values)) & (width == "float32")
+            applies |= width in (scale.unit, self.scale.unit)
+            narrow = widths.stored(values[applies], width).tolist()
+            for value, code in zip(narrow, codes[applies].tolist(), strict=True):
+                found.setdefault(value, code)
         return list(found.items())
