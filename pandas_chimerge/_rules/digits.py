@@ -6,6 +6,7 @@ from pandas_chimerge._columns.widths import stored
 from pandas_chimerge._support.arrays import Floats, Integers, Mask
 
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])  # 1e23 is no longer exact
+_STRETCH = 64  # values
 
 
 def round_down(values: Floats, digits: int, width: str) -> Floats:
@@ -19,8 +20,14 @@ def round_down(values: Floats, digits: int, width: str) -> Floats:
 
 def have_round_cut(values: Floats, digits: int, width: str) -> Mask:
     """Return whether a round number parts each of these rising values from the one before."""
-    finite = np.nan_to_num(values[1:])
-    return np.greater(stored(round_down(finite, digits, width), width), values[:-1])
+    finite = np.nan_to_num(values)
+    # Most of a long column lies in stretches whose two ends round alike, and so hold no cut.
+    ends = round_down(finite[::_STRETCH], digits, width)
+    may_hold_one = np.append(ends[1:] != ends[:-1], True) | np.isinf(values[::_STRETCH])
+    have_one = np.repeat(may_hold_one, _STRETCH)[: len(values) - 1]
+    lower = np.flatnonzero(have_one)
+    have_one[lower] = stored(round_down(finite[lower + 1], digits, width), width) > values[lower]
+    return have_one
 
 
 def round_between(cuts: Floats, lower: Floats, upper: Floats, digits: int, width: str) -> Floats:

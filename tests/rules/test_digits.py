@@ -1,4 +1,4 @@
-from decimal import Decimal
+from decimal import ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 import pandas as pd
@@ -100,3 +100,13 @@ def test_a_midpoint_is_the_round_number_nearest_the_middle():
 def test_digits_leaves_times_alone():
     frame = step(pd.date_range("2020", periods=20))
     assert codes(frame.chimerge.fit("y", columns="x", digits=1), frame) == [0] * 100 + [1] * 100
+
+
+@pytest.mark.parametrize("digits", [1, 2, 3])
+def test_every_round_number_between_two_values_of_a_long_column_can_be_a_cut(digits):
+    x = np.sort(np.random.default_rng(0).normal(size=5_000) * 30)
+    rounding = Context(prec=digits, rounding=ROUND_FLOOR)
+    floors = [float(rounding.create_decimal(repr(value))) for value in x.tolist()]
+    frame = pd.DataFrame({"x": x, "y": pd.factorize(np.array(floors))[0] % 2})
+    cuts = frame.chimerge.fit("y", digits=digits, max_intervals=5_000)["x"].cuts
+    assert cuts == sorted(set(floors))[1:]
