@@ -7,7 +7,7 @@ import numpy as np
 from pandas_chimerge._support.arrays import Array, Floats
 from pandas_chimerge._support.compiler import LightKernel
 from pandas_chimerge._support.threads import map_parts, n_spans_for
-from pandas_chimerge._tables.cells import empty_table
+from pandas_chimerge._tables.cells import refuse_too_many_cells
 from pandas_chimerge._tables.runs import Run
 
 
@@ -17,15 +17,14 @@ def add_runs(runs: list[Run], width: int) -> tuple[Array, Floats, Floats | None]
     if len(runs) == 1:
         return first.values, first.sums, None if first.rows is None else first.rows[:, 0]
     ranges = _split_by_value(runs)
-    merged = map_parts(lambda pieces: interleave([piece.values for piece in pieces]), ranges)
-    edges = [0, *accumulate(len(values) for values, _ in merged)]
-    values, all_places = np.concatenate([own for own, _ in merged]), [own for _, own in merged]
-    del merged
-    sums = empty_table(len(values), width)
+    values, edges, all_places = _interleave_ranges([[run.values for run in own] for own in ranges])
+    refuse_too_many_cells(len(values), width)
+    sums = np.empty((len(values), width))
     rows = None if first.rows is None else np.zeros((len(values), 1))
 
     def fill(at: int) -> None:
         own = slice(edges[at], edges[at + 1])
+        sums[own] = 0  # here, so that the cores share this too
         for piece, places in zip(ranges[at], all_places[at], strict=True):
             add_rows(piece.sums, places, piece.first_column, sums[own])
             if rows is not None and piece.rows is not None:
@@ -33,6 +32,19 @@ def add_runs(runs: list[Run], width: int) -> tuple[Array, Floats, Floats | None]
 
     map_parts(fill, range(len(ranges)))
     return values, sums, None if rows is None else rows[:, 0]
+
+
+def _interleave_ranges(ranges: list[list[Array]]) -> tuple[Array, list[int], list[list[Array]]]:
+    """Return the distinct values of all ranges, where each range starts, and its runs' places."""
+    ends = list(accumulate(sum(map(len, runs)) for runs in ranges))
+    values = np.empty(ends[-1], ranges[0][0].dtype)
+    jobs = zip(ranges, np.split(values, ends[:-1]), strict=True)
+    merged = map_parts(lambda job: _interleave_into(*job), jobs)
+    edges = [0]
+    for own, _ in merged:  # close the gaps that repeated values have left
+        edges.append(edges[-1] + len(own))
+        values[edges[-2] : edges[-1]] = own
+    return values[: edges[-1]], edges, [places for _, places in merged]
 
 
 def _split_by_value(runs: list[Run]) -> list[list[Run]]:
@@ -55,16 +67,22 @@ def interleave(runs: list[Array]) -> tuple[Array, list[Array]]:
     """Return the distinct values of sorted runs, and the places of each run's values among them."""
     if len(runs) == 1:
         return runs[0], [np.arange(len(runs[0]), dtype=np.uint32)]
+    values, places = _interleave_into(runs, np.empty(sum(map(len, runs)), runs[0].dtype))
+    return values.copy() if values.size < sum(map(len, runs)) else values, places
+
+
+def _interleave_into(runs: list[Array], room: Array) -> tuple[Array, list[Array]]:
+    """Interleave two runs or more, by halves."""
     halves = runs[: len(runs) // 2], runs[len(runs) // 2 :]
-    left, right = ((half[0], []) if len(half) == 1 else interleave(half) for half in halves)
-    values = np.empty(len(left[0]) + len(right[0]), left[0].dtype)
-    of_left, of_right = np.empty(len(left[0]), np.uint32), np.empty(len(right[0]), np.uint32)
-    n_values = _zip_runs(values, left[0], right[0], of_left, of_right)
+    (left, within_left), (right, within_right) = (
+        (half[0], []) if len(half) == 1 else interleave(half) for half in halves
+    )
+    of_left, of_right = np.empty(len(left), np.uint32), np.empty(len(right), np.uint32)
+    n_values = _zip_runs(room, left, right, of_left, of_right)
     # A half of several runs has said where their values stand within that half.
-    from_left = [of_left.take(places) for places in left[1]] or [of_left]
-    from_right = [of_right.take(places) for places in right[1]] or [of_right]
-    values.resize(n_values, refcheck=False)
-    return values, from_left + from_right
+    from_left = [of_left.take(places) for places in within_left] or [of_left]
+    from_right = [of_right.take(places) for places in within_right] or [of_right]
+    return room[:n_values], from_left + from_right
 
 
 @LightKernel

@@ -12,7 +12,7 @@ def pooled_sums(sums: Floats, heads: Integers) -> Floats:
     # numpy is quicker only over long runs, and then only if they are narrow or fit the cache.
     are_long = len(heads) < max(len(sums) // 20, 256)
     is_for_numpy = are_long and (sums.shape[1] <= 3 or sums.size < 100_000)
-    sums, pooled = np.require(sums, np.float64, ["C", "W"]), np.zeros((len(heads), sums.shape[1]))
+    sums, pooled = np.require(sums, np.float64, ["C", "W"]), np.empty((len(heads), sums.shape[1]))
 
     def pool_runs_that_start_in(span: slice) -> None:
         first, end = heads.searchsorted([span.start, span.stop])
@@ -24,6 +24,7 @@ def pooled_sums(sums: Floats, heads: Integers) -> Floats:
         else:
             is_head = np.zeros(stop, np.bool_)
             is_head[heads[first:end]] = True
+            pooled[first:end] = 0
             _sum_runs(sums[start:stop], is_head[start:], pooled[first:end])
 
     map_spans(pool_runs_that_start_in, len(sums))

@@ -113,3 +113,18 @@ def test_the_pieces_of_a_long_class_add_up(monkeypatch):
     expected = pd.crosstab(frame["x"] + 0, frame["y"], frame["w"], aggfunc="sum").fillna(0)
     table = frame.chimerge.frequency_table("x", "y", weights="w")
     pd.testing.assert_frame_equal(table, expected, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [
+        np.array([-np.inf, -1e308, -1.0, -5e-324, -0.0, 0.0, 5e-324, 1.0, np.inf]),
+        (1 + np.arange(300) * 2.0**-52) * [[-1], [1]],
+        2**62 + np.arange(-300, 300),
+        np.arange(-300, 300) / 7,
+    ],
+)
+@pytest.mark.parametrize("n_rows", [0, 1, 1_024, 3_000])
+def test_the_quick_order_is_that_of_a_stable_sort(pool, n_rows):
+    values = np.random.default_rng(0).choice(pool.ravel(), n_rows)
+    assert runs._rising_order(values).tolist() == np.argsort(values, kind="stable").tolist()
