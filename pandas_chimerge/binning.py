@@ -1,6 +1,6 @@
 """ColumnBinning: the public face of one column's bins."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
@@ -15,7 +15,7 @@ from pandas_chimerge._rules.group_rule import GroupRule
 from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._statistics.scores import neighbour_scores
 from pandas_chimerge._support.errors import needing_extra
-from pandas_chimerge._support.options import RowValues
+from pandas_chimerge._support.options import Output, RowValues
 from pandas_chimerge._targets.labels import read_other_labels
 
 if TYPE_CHECKING:
@@ -185,6 +185,23 @@ class ColumnBinning:
             return plot_bins(fitted, ax, self._count(data, by, label, weights, exposure))
         rows = read_other_labels(data, fitted.target, label, weights, exposure)
         return plot_periods(fitted, ax, *figures.count_periods(fitted, data, rows, by))
+
+    def to_sql(
+        self,
+        table: str,
+        output: Output = "code",
+        dialect: str = "duckdb",
+        *,
+        keep: str | Sequence[str] | None = None,
+    ) -> str:
+        """Write a SELECT that bins this column of a table; see `ChiMergeResult.to_sql`.
+
+        Bins from `fit_table` take the column's name from the index of the frequency table.
+        """
+        with needing_extra("sql"):
+            from pandas_chimerge._exports.sql import to_sql
+
+        return to_sql([self._fitted], table, output, dialect, keep)
 
     def _count(
         self, data: pd.DataFrame | None, by: Any, label: Any, weights: Any, exposure: Any

@@ -333,7 +333,8 @@ class ChiMergeResult:
         Parameters
         ----------
         path : str or path, optional
-            A file that is there already is replaced only once the new one is whole.
+            A file that is there already keeps its owner and its mode, and is replaced only once
+            the new one is whole. A read-only file is refused.
 
         Returns
         -------
@@ -346,7 +347,14 @@ class ChiMergeResult:
         files.write_whole(path, content)
         return None
 
-    def to_sql(self, table: str, output: Output = "code", dialect: str = "duckdb") -> str:
+    def to_sql(
+        self,
+        table: str,
+        output: Output = "code",
+        dialect: str = "duckdb",
+        *,
+        keep: str | Sequence[str] | None = None,
+    ) -> str:
         """Write a SELECT that bins the rows of a table as `transform` does. Needs ``sql``.
 
         Parameters
@@ -355,11 +363,14 @@ class ChiMergeResult:
             A table or view. Dots separate the catalog and the schema from its name.
         output : {"code", "label", "woe", "mean"}
         dialect : {"duckdb", "sqlite", "postgres", "spark"}
+        keep : column name or list, optional
+            Columns of the table, such as its key, to pass through unchanged. They come first.
 
         Returns
         -------
         str
-            A query with a column for each fitted column, under the same name.
+            A query with a column for each fitted column, under the same name. docs/deployment.md
+            says how it reads each type of column.
 
         Examples
         --------
@@ -367,14 +378,15 @@ class ChiMergeResult:
         >>> result = cm.datasets.load_credit().chimerge.fit(
         ...     label="Status", columns=["Records"]
         ... )
-        >>> print(result.to_sql("loans", dialect="postgres"))
+        >>> print(result.to_sql("loans", dialect="sqlite", keep=["loan_id"]))
         SELECT
+          "loans"."loan_id",
           CASE
             WHEN "loans"."Records" IS NULL
             THEN 2
-            WHEN "loans"."Records" IN ('yes')
+            WHEN "loans"."Records" COLLATE BINARY IN ('yes')
             THEN 0
-            WHEN "loans"."Records" IN ('no')
+            WHEN "loans"."Records" COLLATE BINARY IN ('no')
             THEN 1
             ELSE 3
           END AS "Records"
@@ -383,7 +395,7 @@ class ChiMergeResult:
         with needing_extra("sql"):
             from pandas_chimerge._exports.sql import to_sql
 
-        return to_sql(self._fitted, table, output, dialect)
+        return to_sql(self._fitted, table, output, dialect, keep)
 
     @overload
     def __getitem__(self, key: "list[Any] | pd.Index[Any]") -> Self: ...

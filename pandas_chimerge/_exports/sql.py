@@ -1,94 +1,121 @@
-"""The bin rule as a SELECT. `sql_dialects` has what differs between engines."""
+"""Write the bin rule as a SELECT. `sql_dialects` has what differs between engines."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from math import ceil
+from typing import Any, Literal, TypeAlias
 
 from sqlglot import exp
 
-from pandas_chimerge._exports.sql_dialects import DIALECTS, Dialect, Sql
+from pandas_chimerge._columns.selection import as_names
+from pandas_chimerge._exports.sql_dialects import DIALECTS
+from pandas_chimerge._exports.sql_readings import Dialect, Reading, Sql
 from pandas_chimerge._rules.fitted import FittedBins
-from pandas_chimerge._rules.group_rule import GroupRule
-from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._support.checks import one_of
 from pandas_chimerge._support.errors import naming
 
+_MOST_BRANCHES = 16  # of one CASE; more intervals nest, so that a row meets few comparisons
 
-def to_sql(fitted: Sequence[FittedBins], table: str, output: str, dialect: str) -> str:
+Answer: TypeAlias = Callable[[int], Sql]  # from an own code to what the query gives for it
+Branches: TypeAlias = list[tuple[Sql, Sql]]  # each WHEN with its THEN
+
+
+def to_sql(fitted: Sequence[FittedBins], table: str, output: str, dialect: str, keep: Any) -> str:
+    """Return a query that gives the kept columns, and then each fitted column in this output."""
     one_of(Literal["code", "label", "woe", "mean"])("output", output)
     one_of(Literal["duckdb", "sqlite", "postgres", "spark"])("dialect", dialect)
+    engine = DIALECTS[dialect]
     parts = table.split(".") if isinstance(table, str) else []
     if not (1 <= len(parts) <= 3 and all(parts)):
         raise ValueError(f"table must be a name such as 'loans' or 'risk.loans', not {table!r}.")
+    kept = [] if keep is None else as_names(keep, [])
+    _refuse_clashes(kept, [bins.name for bins in fitted], engine)
 
-    spellings = Counter(
-        str(b.name) if dialect == "postgres" else str(b.name).lower() for b in fitted
-    )
-    if clashes := [name for name, count in spellings.items() if count > 1]:
-        raise ValueError(
-            f"Several columns are all called {clashes[0]!r} in {dialect}; rename them, and refit."
-        )
-
-    name, schema, catalog = [*parts[::-1], "", ""][:3]
-    selected = []
-    for bins in fitted:
+    def column_named(name: Hashable) -> exp.Column:
         # With the table's name on it, SQLite cannot take a misspelt column for a string.
-        column = exp.column(str(bins.name), name, quoted=True)
+        return exp.column(engine.identifier(name), engine.identifier(parts[-1]))
+
+    selected: list[Sql] = [column_named(name) for name in kept]
+    for bins in fitted:
+        column = column_named(bins.name)
         with naming(bins.name):
-            case = _case(column, bins, output, DIALECTS[dialect])
-        selected.append(exp.alias_(case, column.this.copy(), copy=False))
-    source = exp.table_(name, schema, catalog, quoted=True)
+            case = _binned(column, bins, output, engine)
+        selected.append(exp.alias_(case, engine.identifier(bins.name), copy=False))
+    source = exp.table_(*map(engine.identifier, reversed(parts)))
     query = exp.Select(expressions=selected).from_(source, copy=False)
     return query.sql(dialect, copy=False, pretty=True)
 
 
-def _case(column: Sql, bins: FittedBins, output: str, dialect: Dialect) -> Sql:
+def _refuse_clashes(kept: list[Hashable], fitted: list[Hashable], engine: Dialect) -> None:
+    """Refuse names that the engine would not tell apart."""
+    earlier: dict[str, Hashable] = {}
+    for name in [*fitted, *kept]:
+        if name is None or name == "":
+            raise ValueError(
+                "A column needs a name in SQL; name it in the frame, or the table's index, and fit "
+                "again."
+            )
+        spelling = str(name) if engine.tells_case else str(name).lower()
+        if spelling not in earlier:
+            earlier[spelling] = name
+        elif len(earlier) < len(fitted):
+            raise ValueError(
+                f"Several columns are all called {spelling!r} in {engine.name}; rename them, and "
+                "refit."
+            )
+        else:
+            raise ValueError(
+                f"keep names {name!r}, but the query has a column {earlier[spelling]!r} already; "
+                "leave it out of keep, or keep a copy that a view gives another name."
+            )
+
+
+def _binned(column: Sql, bins: FittedBins, output: str, engine: Dialect) -> Sql:
+    """Return the CASE that gives a column's bin, whichever of its types the engine holds it in."""
     rule = bins.rule
 
-    def value(own_code: int) -> Sql:
+    def answer(own_code: int) -> Sql:
         code = int(rule.destinations[own_code])
         if output in ("woe", "mean"):
-            return dialect.double(float(bins.encoded(output)[code]))
-        return dialect.constant(rule.names[code] if output == "label" else code)
+            return engine.double(float(bins.encoded(output)[code]))
+        return engine.text(rule.names[code]) if output == "label" else exp.Literal.number(code)
 
-    if isinstance(rule, IntervalRule):
-        branches, otherwise = _interval_branches(column, rule, dialect), rule.n_bins - 1
-    else:
-        assert isinstance(rule, GroupRule)
-        branches, otherwise = _group_branches(column, rule, dialect), rule.unseen_code
-    ifs = [exp.If(this=condition, true=value(code)) for condition, code in branches]
-    return exp.Case(ifs=ifs, default=value(otherwise))
+    plan = engine.plan(column, rule)
+    branches = [(plan.is_missing, answer(rule.missing_code)), *plan.refusals]
+    branches += [(when, _case(*_search(reading, answer))) for when, reading in plan.others]
+    last, otherwise = _search(plan.usual, answer)
+    return _case(branches + last, otherwise)
 
 
-def _interval_branches(
-    column: Sql, rule: IntervalRule, dialect: Dialect
-) -> Iterator[tuple[Sql, int]]:
-    if rule.scale.is_time:
-        scale = dialect.time_scale(rule.scale, rule.cuts + rule.specials)
-        value = dialect.time_column(column, scale)
-        yield dialect.is_missing_time(column, scale), rule.missing_code
-    else:
-        scale, value = rule.scale, dialect.as_double(column)
-        yield dialect.is_null_or_nan(column), rule.missing_code
-
-    def edge(at: float) -> Sql:
-        return dialect.time(int(at), scale) if scale.is_time else dialect.double(at)
-
-    for special, code in rule.specials_on(scale):
-        yield exp.EQ(this=value.copy(), expression=edge(special)), code
-    for code, cut in enumerate(rule.cuts_on(scale)):
-        yield exp.LT(this=value.copy(), expression=edge(cut)), code
+def _search(reading: Reading, answer: Answer) -> tuple[Branches, Sql]:
+    """Return the branches that find a value's code, and the answer if none of them holds."""
+    constants = defaultdict(list)
+    for value, code in reading.matches:
+        constants[code].append(reading.constant(value))
+    matches: Branches = [
+        (exp.In(this=reading.value.copy(), expressions=own), answer(code))
+        for code, own in constants.items()
+    ]
+    intervals, otherwise = _intervals(reading, answer, range(len(reading.cuts) + 1))
+    return matches + intervals, otherwise
 
 
-def _group_branches(column: Sql, rule: GroupRule, dialect: Dialect) -> Iterator[tuple[Sql, int]]:
-    types = {type(category) for group in rule.members for category in group}
-    has_floats = float in types and types <= {int, float}
-    yield (
-        dialect.is_null_or_nan(column) if has_floats else column.is_(exp.null()),
-        rule.missing_code,
-    )
-    value = dialect.as_double(column) if has_floats else column
-    for code, group in enumerate(rule.members):
-        if group:
-            constants = [dialect.constant(category) for category in group]
-            yield exp.In(this=value.copy(), expressions=constants), code
+def _intervals(reading: Reading, answer: Answer, bins: range) -> tuple[Branches, Sql]:
+    """Search among some neighbouring intervals, in up to `_MOST_BRANCHES` runs of them."""
+    if len(bins) == 1:
+        return [], answer(reading.first_code + bins[0])
+    length = ceil(len(bins) / _MOST_BRANCHES)
+    *lower, top = [bins[start : start + length] for start in range(0, len(bins), length)]
+    branches: Branches = [
+        (
+            exp.LT(this=reading.value.copy(), expression=reading.constant(reading.cuts[run[-1]])),
+            _case(*_intervals(reading, answer, run)),
+        )
+        for run in lower
+    ]
+    return branches, _case(*_intervals(reading, answer, top))
+
+
+def _case(branches: Branches, otherwise: Sql) -> Sql:
+    ifs = [exp.If(this=when, true=then) for when, then in branches]
+    return exp.Case(ifs=ifs, default=otherwise) if ifs else otherwise

@@ -1,129 +1,200 @@
-"""Constants that each SQL engine reads back exactly, and columns made fit to compare with them."""
+"""Where each SQL engine departs from the common `Dialect`, and how pandas writes to it."""
 
 import datetime as dt
-from collections.abc import Sequence
-from dataclasses import replace
-from decimal import Decimal
-from math import isinf
-from typing import Any, TypeAlias
+from collections.abc import Hashable
+from math import isinf, ulp
+from typing import Any
 
 import numpy as np
-from sqlglot import exp, parse_one
+import pandas as pd
+from sqlglot import exp
 
+from pandas_chimerge._columns import widths
 from pandas_chimerge._columns.scales import LAST_TICK, NANOSECONDS, Scale
-from pandas_chimerge._support.arrays import plain_value
-
-Sql: TypeAlias = exp.Expr
-
-
-class Dialect:
-    """Standard SQL, as PostgreSQL reads it."""
-
-    naive_timestamp = "TIMESTAMP"
-
-    def constant(self, value: Any) -> Sql:
-        match value := plain_value(value):
-            case bool():
-                return exp.Boolean(this=value)
-            case int() | Decimal():
-                return exp.Literal.number(str(value))
-            case float():
-                return self.double(value)
-            case str():
-                return self.text(value)
-            case dt.datetime():
-                return self.typed(
-                    str(value), "TIMESTAMPTZ" if value.tzinfo else self.naive_timestamp
-                )
-            case dt.date():
-                return self.typed(str(value), "DATE")
-        raise TypeError(
-            f"SQL has no constant for the category {value!r} ({type(value).__name__}); "
-            "convert the column with .astype(str) before the fit."
-        )
-
-    def text(self, value: str) -> Sql:
-        return exp.Literal.string(value)
-
-    def typed(self, text: str, type_name: str) -> Sql:
-        return exp.cast(exp.Literal.string(text), exp.DataType(this=exp.DType[type_name]))
-
-    def double(self, value: float) -> Sql:
-        # A bare 0.1 is a decimal, and engines round decimals to doubles in different ways.
-        return self.typed(repr(value).replace("inf", "Infinity"), "DOUBLE")
-
-    def as_double(self, column: Sql) -> Sql:
-        return exp.cast(column, "DOUBLE")
-
-    def is_null_or_nan(self, column: Sql) -> Sql:
-        # These engines hold NaN to be equal to itself, and greater than every number.
-        return exp.or_(
-            column.is_(exp.null()), self.as_double(column).eq(self.typed("NaN", "DOUBLE"))
-        )
-
-    def is_missing_time(self, column: Sql, scale: Scale) -> Sql:
-        return column.is_(exp.null())
-
-    def time_scale(self, scale: Scale, edges: Sequence[int]) -> Scale:
-        """The scale of this engine's times."""
-        return replace(scale, unit="us") if scale.unit == "ns" else scale
-
-    def time_column(self, column: Sql, scale: Scale) -> Sql:
-        return column
-
-    def time(self, ticks: int, scale: Scale) -> Sql:
-        if scale.kind == "timedelta":
-            return self.duration(ticks * NANOSECONDS[scale.unit] // 1000)
-        text = str(np.datetime64(ticks, scale.unit)).replace("T", " ")  # type: ignore[call-overload]
-        if scale.zone is not None:
-            return self.typed(text + "+00:00", "TIMESTAMPTZ")
-        return self.typed(text, "TIMESTAMP_NS" if scale.unit == "ns" else self.naive_timestamp)
-
-    def duration(self, microseconds: int) -> Sql:
-        return self.typed(f"{microseconds} microseconds", "INTERVAL")
+from pandas_chimerge._exports.sql_readings import (
+    Dialect,
+    Matches,
+    Plan,
+    Reading,
+    Sql,
+    Times,
+    iso_text,
+    no_constant_for,
+)
+from pandas_chimerge._rules.interval_rule import IntervalRule
 
 
 class DuckDB(Dialect):
-    def time_scale(self, scale: Scale, edges: Sequence[int]) -> Scale:
-        has_nanoseconds = scale.kind == "datetime" and scale.zone is None
-        if has_nanoseconds and any(edge % 1000 for edge in edges):
-            return scale
-        return super().time_scale(scale, edges)
+    """It has nanoseconds in a type of their own, with a narrower range."""
+
+    name = "duckdb"
+    as_text = "CAST(:x AS TEXT) COLLATE C"
+
+    def numbers(self, column: Sql, rule: IntervalRule) -> Plan:
+        plan = super().numbers(column, rule)
+        cuts = tuple(min(cut, _short_neighbour(cut)) for cut in plan.usual.cuts)
+        return self._for_decimals(column, plan, plan.usual._replace(cuts=cuts))
+
+    def categories(self, column: Sql, sort: str, matches: Matches, unseen: int) -> Plan:
+        plan = super().categories(column, sort, matches, unseen)
+        short = [(_short_neighbour(v) if isinstance(v, float) else v, code) for v, code in matches]
+        return self._for_decimals(column, plan, plan.usual._replace(matches=short))
+
+    def _for_decimals(self, column: Sql, plan: Plan, reading: Reading) -> Plan:
+        """``.df()`` can read a wide DECIMAL 0.7 as 0.7000000000000001, which the fit then keeps."""
+        if reading == plan.usual:
+            return plan
+        is_decimal = self.sql("TYPEOF(:x) LIKE 'DECIMAL%'", column)
+        return plan._replace(others=[*plan.others, (is_decimal, reading)])
+
+    def dates(self, column: Sql, times: Times) -> Plan:
+        plan = super().dates(column, times)
+        if times.scale.zone is not None:
+            return plan
+        finer = times.read(self.cast(column, "TIMESTAMP_NS"), "ns", self.timestamp)
+        return plan._replace(others=[(self.sql("TYPEOF(:x) = 'TIMESTAMP_NS'", column), finer)])
+
+
+class Postgres(Dialect):
+    """It converts no type unasked, and pandas writes a categorical of any values to it as text."""
+
+    name = "postgres"
+    tells_case = True
+    _TYPE = "PG_TYPEOF(COALESCE(:x, NULL))"  # COALESCE turns a domain into its base type
+    is_float32 = f"{_TYPE} = CAST('real' AS REGTYPE)"
+    is_float = f"CAST({_TYPE} AS TEXT) IN ('real', 'double precision')"
+    as_text = 'CAST(:x AS TEXT) COLLATE "C"'  # an enum would refuse a category that it lacks
+    as_exact = "CAST(:x AS DECIMAL)"
+    # Through text, as every branch must be valid for every type. Drivers give a year 365 days.
+    _INTERVAL = "CAST(CAST(:x AS TEXT) AS INTERVAL)"
+    _AS_PANDAS_READS = f"{_INTERVAL} + EXTRACT(YEAR FROM {_INTERVAL}) * INTERVAL '5 days'"
+
+    def durations(self, column: Sql, times: Times) -> Plan:
+        ticks = _as_ticks(self.sql("CAST(CAST(:x AS TEXT) AS BIGINT)", column), times)
+        return Plan(
+            column.is_(exp.null()),
+            times.read(self.sql(self._AS_PANDAS_READS, column), "us", self.interval),
+            [(self.sql(f"{self._TYPE} = CAST('bigint' AS REGTYPE)", column), ticks)],
+        )
+
+    def categories(self, column: Sql, sort: str, matches: Matches, unseen: int) -> Plan:
+        """Drivers give a char(n) with its padding, and a real as its shortest decimal."""
+        plan = super().categories(column, sort, matches, unseen)
+        held, when = matches, self.is_float32
+        if sort == "text":
+            held = [(v.rstrip(" ") if isinstance(v, str) else v, code) for v, code in matches]
+            when = f"{self._TYPE} = CAST('character' AS REGTYPE)"
+        elif sort == "numbers" and all(isinstance(value, float) for value, _ in matches):
+            values, codes = zip(*matches, strict=True)
+            held = list(
+                zip(widths.stored(np.array(values), "float32").tolist(), codes, strict=True)
+            )
+        if held == matches:
+            return plan
+        return plan._replace(others=[(self.sql(when, column), plan.usual._replace(matches=held))])
 
 
 class Spark(Dialect):
+    """It puts its own variables in place of ``${name}``, even within quotes."""
+
+    name = "spark"
+    is_float32 = "TYPEOF(:x) = 'float'"
     naive_timestamp = "TIMESTAMPNTZ"
 
-    def text(self, value: str) -> Sql:
-        # Spark puts its own variables in place of ${name}, even within quotes.
-        first, found, rest = value.partition("${")
-        if not found:
-            return super().text(value)
-        return exp.Concat(expressions=[super().text(first + "$"), self.text("{" + rest)])
+    def identifier(self, name: Hashable) -> exp.Identifier:
+        if "${" in str(name):
+            raise ValueError(
+                f"Spark would take the '${{' in the name {name!r} for a variable; rename it."
+            )
+        return super().identifier(name)
 
-    def duration(self, microseconds: int) -> Sql:
+    def text(self, value: Any) -> Sql:
+        if "${" not in str(value):
+            return super().text(value)
+        first, *rest = str(value).split("${")
+        pieces = [first, *(piece for after in rest for piece in ("$", "{" + after))]
+        return exp.Concat(expressions=list(map(super().text, pieces)))
+
+    def clock(self, value: dt.time) -> Sql:
+        raise no_constant_for(value)
+
+    def interval(self, ticks: int, scale: Scale) -> Sql:
+        microseconds = ticks * NANOSECONDS[scale.unit] // 1000
         return exp.Interval(this=exp.Literal.string(microseconds), unit=exp.var("MICROSECONDS"))
 
 
 class SQLite(Dialect):
-    """It has no NaN, and keeps dates as ISO text and durations as ticks, as pandas writes them."""
+    """Any column can hold anything but NaN. pandas writes dates as text, and durations as ticks."""
 
-    # Whole seconds in UTC, and nanoseconds. SQLite's own date functions round to milliseconds.
-    _INSTANT = """(
-        CAST(STRFTIME('%s', SUBSTR(:x, 1, 19) || LTRIM(SUBSTR(:x, 20), '.0123456789')) AS INTEGER),
-        ROUND(CAST('0' || SUBSTR(:x, 20) AS REAL) * 1e9)
-    )"""
+    name = "sqlite"
+    is_float32 = None
+    is_float = "FALSE"
+    # The comparison turns '1.5' into a number, but leaves '' and 'NA' as text.
+    _IS_TEXT = "TYPEOF(:x) IN ('text', 'blob') AND :x <> CAST(:x AS REAL)"
+    is_no_number = f":x IS NULL OR {_IS_TEXT}"
+    _IS_BLANK = ":x IS NULL OR NOT :x GLOB '*[0-9]*'"
+    as_text = ":x COLLATE BINARY"
+    as_clock = "SUBSTR(:x || '.000000', 1, 15)"
 
-    def typed(self, text: str, type_name: str) -> Sql:
-        return self.text(text)
+    # Text that sorts as the times do, in UTC if there is an offset, and with nine decimals.
+    # SQLite's own date functions round to milliseconds, so the fraction goes round them.
+    _SECONDS = "DATETIME(SUBSTR(:x, 1, 19) || LTRIM(SUBSTR(:x, 20), '.0123456789'))"
+    _TIME = f"{_SECONDS} || SUBSTR(PRINTF('%.9f', CAST('0' || SUBSTR(:x, 20) AS REAL)), 2)"
+    _LACKS_OFFSET = "NOT SUBSTR(:x, 11) GLOB '*[-+Zz]*'"
+
+    def dates(self, column: Sql, times: Times) -> Plan:
+        reading = times.read(self.sql(self._TIME, column), times.scale.unit, self.timestamp)
+        is_unreadable = self.sql(f"NOT :x GLOB '????-*' OR {self._SECONDS} IS NULL", column)
+        refusals = [(is_unreadable, self._error("not a date in ISO form", column))]
+        plan = Plan(self.sql(self._IS_BLANK, column), reading, (), refusals)
+        if times.scale.zone in (None, dt.UTC):
+            return plan
+        # SQLAlchemy writes the local time, and drops the offset.
+        lacks_offset = self.sql(self._LACKS_OFFSET, column)
+        edges = [*reading.cuts, *(ticks for ticks, _ in reading.matches)]
+        local = pd.DatetimeIndex(times.scale.decode(np.array(edges, np.int64))).tz_localize(None)
+        if local.tz_localize(times.scale.zone, ambiguous="NaT").hasnans:
+            why = "an edge is in an hour that the clocks repeat, so store the offset of"
+            return plan._replace(refusals=[*refusals, (lacks_offset, self._error(why, column))])
+        on_the_clock = dict(zip(edges, local.to_numpy().view(np.int64).tolist(), strict=True))
+        by_clock = reading._replace(constant=lambda ticks: reading.constant(on_the_clock[ticks]))
+        return plan._replace(others=[(lacks_offset, by_clock)])
+
+    def durations(self, column: Sql, times: Times) -> Plan:
+        is_text = self.sql(self._IS_TEXT, column)
+        return Plan(
+            self.sql(self._IS_BLANK, column),
+            _as_ticks(self.cast(column, "BIGINT"), times),
+            refusals=[(is_text, self._error("not a duration in whole units", column))],
+        )
+
+    def categories(self, column: Sql, sort: str, matches: Matches, unseen: int) -> Plan:
+        plan = super().categories(column, sort, matches, unseen)
+        if sort == "booleans":  # a cast would make any text false
+            return plan._replace(usual=plan.usual._replace(value=column))
+        # SQLAlchemy writes a UUID as its bare digits.
+        bare = [(v.hex, code) for v, code in matches if sort == "text" and not isinstance(v, str)]
+        return plan._replace(usual=plan.usual._replace(matches=matches + bare))
+
+    def mixed_categories(self, column: Sql, sorts: set[str], matches: Matches, unseen: int) -> Plan:
+        # A column of text would hold 1 and "1" alike.
+        is_distinct = len({str(value) for value, _ in matches}) == len(matches)
+        if not (is_distinct and sorts <= {"text", "numbers", "booleans"}):
+            return super().mixed_categories(column, sorts, matches, unseen)
+
+        def constant(value: Any) -> Sql:
+            return self.number(value) if isinstance(value, int | float) else self.text(value)
+
+        reading = Reading(self.sql(self.as_text, column), constant, matches, first_code=unseen)
+        return Plan(column.is_(exp.null()), reading)
 
     def double(self, value: float) -> Sql:
-        """An integer times a power of two: SQLite misreads the last bit of some decimals."""
+        """Return an integer times a power of two: SQLite misreads the last bit of some decimals."""
         if isinf(value):
             return exp.Literal.number("9e999" if value > 0 else "-9e999")
         digits, divisor = value.as_integer_ratio()
         shift = max(digits.bit_length() - 53, 0) if divisor == 1 else 1 - divisor.bit_length()
-        number: Sql = self.as_double(exp.Literal.number(digits >> max(shift, 0)))
+        number = self.cast(exp.Literal.number(digits >> max(shift, 0)), "DOUBLE")
         for done in range(0, abs(shift), 62):
             factor = exp.Literal.number(1 << min(abs(shift) - done, 62))
             number = (exp.Mul if shift > 0 else exp.Div)(this=number, expression=factor, typed=True)
@@ -131,27 +202,37 @@ class SQLite(Dialect):
             number.add_comments([repr(value)])
         return number
 
-    def is_null_or_nan(self, column: Sql) -> Sql:
-        return column.is_(exp.null())
+    def clock(self, value: dt.time) -> Sql:
+        text: Sql = super().clock(value).this
+        return text
 
-    def is_missing_time(self, column: Sql, scale: Scale) -> Sql:
-        if scale.kind == "timedelta":  # pandas writes NaT as the lowest integer
-            return exp.or_(column.is_(exp.null()), column < -LAST_TICK)
-        return column.is_(exp.null())
+    def timestamp(self, ticks: int, scale: Scale) -> Sql:
+        seconds, nanoseconds = divmod(ticks * NANOSECONDS[scale.unit], 10**9)
+        return self.text(f"{iso_text(seconds, 's')}.{nanoseconds:09}")
 
-    def time_scale(self, scale: Scale, edges: Sequence[int]) -> Scale:
-        return scale
-
-    def time_column(self, column: Sql, scale: Scale) -> Sql:
-        if scale.kind == "timedelta":
-            return column
-        return exp.replace_placeholders(parse_one(self._INSTANT, dialect="sqlite"), x=column)
-
-    def time(self, ticks: int, scale: Scale) -> Sql:
-        if scale.kind == "timedelta":
-            return exp.Literal.number(ticks)
-        parts = divmod(ticks * NANOSECONDS[scale.unit], 10**9)
-        return exp.Tuple(expressions=[exp.Literal.number(part) for part in parts])
+    def _error(self, message: str, column: Sql) -> Sql:
+        """SQLite has no call that raises an error, but it quotes a JSON path that is not valid."""
+        text = self.text(f"Column {column.name}: {message}: ")
+        path = exp.DPipe(this=text, expression=column.copy())
+        return exp.Anonymous(this="JSON_EXTRACT", expressions=[self.text("{}"), path])
 
 
-DIALECTS = {"postgres": Dialect(), "duckdb": DuckDB(), "spark": Spark(), "sqlite": SQLite()}
+def _short_neighbour(value: float) -> float:
+    """Return a short decimal that is one last bit away from the value, or else the value."""
+    short = float(f"{value:.13g}")
+    return short if abs(value - short) <= ulp(value) else value
+
+
+def _as_ticks(value: Sql, times: Times) -> Reading:
+    """Return the reading of durations that pandas wrote as integers, with NaT as the lowest."""
+    if not isinstance(times.rule, IntervalRule):
+        raise TypeError(
+            "its categories are durations, which pandas does not write to SQL; bin it as "
+            'durations, with .astype("timedelta64[us]") before the fit.'
+        )
+    unit = "ns" if times.scale.from_arrow else times.scale.unit
+    reading = times.read(value, unit, lambda ticks, _: exp.Literal.number(ticks))
+    return reading._replace(matches=[(-LAST_TICK - 1, times.rule.missing_code), *reading.matches])
+
+
+DIALECTS = {engine.name: engine for engine in (DuckDB(), Postgres(), Spark(), SQLite())}

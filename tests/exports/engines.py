@@ -1,4 +1,4 @@
-"""Real SQL engines behind one call: load a frame as `table`, run a query, and get its rows."""
+"""Real SQL engines, each written to and read from as a user of pandas would."""
 
 import os
 import sqlite3
@@ -8,6 +8,9 @@ from contextlib import closing, contextmanager
 import duckdb
 import pandas as pd
 import pyarrow as pa
+import sqlalchemy
+
+ZONE = "Asia/Kolkata"  # of every session, so that no test passes only because it is in UTC
 
 
 def to_arrow(frame):
@@ -20,57 +23,105 @@ def to_arrow(frame):
     return pa.table(columns)
 
 
+class Engine:
+    """A database that pandas reaches with `to_sql` and `read_sql`."""
+
+    def __init__(self, dialect, connection):
+        self.dialect, self.connection = dialect, connection
+
+    def write(self, frame, table="rows"):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the 'timedelta' type is not supported")
+            frame.to_sql(table, self.connection, index=False, if_exists="replace")
+
+    def create(self, select):
+        """Make the table "rows" with the engine's own types."""
+        self.execute('DROP TABLE IF EXISTS "rows"')
+        self.execute(f'CREATE TABLE "rows" AS {select}')
+
+    def execute(self, statement):
+        self.connection.execute(statement)
+
+    def query(self, query):
+        return pd.read_sql_query(query, self.connection)
+
+    def read(self):
+        return self.query('SELECT * FROM "rows"')
+
+
+class Alchemy(Engine):
+    def execute(self, statement):
+        self.connection.exec_driver_sql(statement)
+
+
+class Duck(Engine):
+    def write(self, frame, table="rows"):
+        quoted = table.replace('"', '""')
+        self.connection.register("frame", frame)
+        self.execute(f'CREATE OR REPLACE TABLE "{quoted}" AS SELECT * FROM frame')
+
+    def query(self, query):
+        return self.connection.execute(query).df()
+
+
+@contextmanager
+def pyspark_on_pandas_3():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support|The copy keyword")
+        yield
+
+
+class Spark(Engine):
+    @pyspark_on_pandas_3()
+    def write(self, frame, table="rows"):
+        self.connection.createDataFrame(frame).createOrReplaceTempView(
+            "`" + table.replace("`", "``") + "`"
+        )
+
+    def create(self, select):
+        self.connection.sql(select).createOrReplaceTempView("rows")
+
+    @pyspark_on_pandas_3()
+    def query(self, query):
+        return self.connection.sql(query).toPandas()
+
+    def read(self):
+        return self.query("SELECT * FROM `rows`")
+
+
 @contextmanager
 def sqlite():
-    def run(frame, table, query):
-        with closing(sqlite3.connect(":memory:")) as connection:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "the 'timedelta' type is not supported")
-                frame.to_sql(table, connection, index=False)
-            return connection.execute(query).fetchall()
+    with closing(sqlite3.connect(":memory:")) as connection:
+        yield Engine("sqlite", connection)
 
-    yield run
+
+@contextmanager
+def through_sqlalchemy(dialect, url, **options):
+    options |= {"isolation_level": "AUTOCOMMIT", "poolclass": sqlalchemy.NullPool}
+    with sqlalchemy.create_engine(url, **options).connect() as connection:
+        yield Alchemy(dialect, connection.execution_options(no_parameters=True))
 
 
 @contextmanager
 def duck():
     with duckdb.connect() as connection:
-        connection.execute("SET TimeZone = 'Asia/Kolkata'")
-
-        def run(frame, table, query):
-            return connection.register(table, to_arrow(frame)).execute(query).fetchall()
-
-        yield run
+        connection.execute(f"SET TimeZone = '{ZONE}'")
+        yield Duck("duckdb", connection)
 
 
 @contextmanager
 def postgres():
     import psycopg
-    from psycopg.sql import SQL, Identifier
 
-    def type_name(kind):
-        if pa.types.is_timestamp(kind):
-            return "timestamptz" if kind.tz else "timestamp"
-        names = {"double": "float8", "float": "float4", "int64": "int8", "bool": "bool"}
-        names |= {"date32": "date", "duration": "interval", "decimal128": "numeric"}
-        return names.get(str(kind).replace("(", "[").partition("[")[0], "text")
+    def connect():
+        return psycopg.connect(os.environ["CHIMERGE_POSTGRES"], client_encoding="utf8")
 
-    with psycopg.connect(os.environ["CHIMERGE_POSTGRES"], client_encoding="utf8") as connection:
-
-        def run(frame, table, query):
-            rows, name = to_arrow(frame), Identifier(table)
-            fields = [
-                SQL("{} " + type_name(f.type)).format(Identifier(f.name)) for f in rows.schema
-            ]
-            with connection.transaction(force_rollback=True), connection.cursor() as cursor:
-                cursor.execute("SET LOCAL TimeZone = 'Asia/Kolkata'; SET LOCAL jit = off")
-                cursor.execute(SQL("CREATE TEMP TABLE {} ({})").format(name, SQL(",").join(fields)))
-                with cursor.copy(SQL("COPY {} FROM STDIN").format(name)) as copy:
-                    for row in zip(*rows.to_pydict().values(), strict=True):
-                        copy.write_row(row)
-                return cursor.execute(query).fetchall()
-
-        yield run
+    with through_sqlalchemy("postgres", "postgresql+psycopg://", creator=connect) as engine:
+        schema = f"chimerge_test_{os.getpid()}"
+        engine.execute(f"CREATE SCHEMA {schema}; SET search_path = {schema}")
+        engine.execute(f"SET TimeZone = '{ZONE}'; SET jit = off")
+        yield engine
+        engine.execute(f"DROP SCHEMA {schema} CASCADE")
 
 
 def spark_session():
@@ -79,19 +130,30 @@ def spark_session():
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
     builder.config("spark.sql.shuffle.partitions", 2)
-    return builder.config("spark.sql.session.timeZone", "Asia/Kolkata").getOrCreate()
+    builder.config("spark.sql.execution.arrow.pyspark.enabled", "true")
+    return builder.config("spark.sql.session.timeZone", ZONE).getOrCreate()
 
 
 @contextmanager
 def spark():
-    session = spark_session()
-
-    def run(frame, table, query):
-        view = "`" + table.replace("`", "``") + "`"
-        session.createDataFrame(to_arrow(frame)).createOrReplaceTempView(view)
-        return [tuple(row) for row in session.sql(query).collect()]
-
-    yield run
+    yield Spark("spark", spark_session())
 
 
-ENGINES = {"sqlite": sqlite, "duckdb": duck, "postgres": postgres, "spark": spark}
+ENGINES = {
+    "sqlite": sqlite,
+    "sqlalchemy": lambda: through_sqlalchemy("sqlite", "sqlite://"),
+    "duckdb": duck,
+    "postgres": postgres,
+    "spark": spark,
+}
+
+
+def assert_same_bins(engine, result, frame, output="code", table="rows"):
+    """Check the query on the engine's table against `transform` on the same rows, by their key."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*unseen in the fit")
+        expected = result.transform(frame, output)[["key", *result]].sort_values("key")
+    found = engine.query(result.to_sql(table, output, engine.dialect, keep=["key"]))
+    assert list(found) == list(expected)
+    for name, series in found.sort_values("key").items():
+        assert series.tolist() == expected[name].tolist(), name
