@@ -106,18 +106,18 @@ def _chi_square_of_shares(
 
     Both cells of a class have |O - E| = |gap| / total, and `gap` is whole if the counts are.
     """
-    is_plain = scoring.is_exact and scoring.min_expected == 0
-    if is_plain and counts.shape[1] == 2:  # the usual formula for a 2 x 2 table is quickest
+    if counts.shape[1] == 2 and scoring.min_expected == 0:  # the usual 2 x 2 formula is quickest
         a, b, c, d = counts[lower, 0], counts[lower, 1], counts[upper, 0], counts[upper, 1]
         gap, margins = a * d - b * c, (a + b) * (c + d) * (a + c) * (b + d)
-        return gap * gap * (a + b + c + d) / max(margins, _TINY), (a + b, c + d)
+        gap *= abs(gap) > scoring.noise * a * d  # 0 if it is only rounding error
+        return gap * gap * (a + b + c + d) / max(margins, _TINY**2), (a + b, c + d)
 
     lower_size = upper_size = score = 0.0
     for column in range(counts.shape[1]):
         lower_size += counts[lower, column]
         upper_size += counts[upper, column]
 
-    if is_plain:  # the sum below, simplified, in half the time
+    if scoring.is_exact and scoring.min_expected == 0:  # the sum below, in half the time
         for column in range(counts.shape[1]):
             below, above = counts[lower, column], counts[upper, column]
             gap = below * upper_size - above * lower_size
