@@ -63,6 +63,8 @@ def _replaced(frame: pd.DataFrame, positions: list[int], arrays: Arrays) -> pd.D
         return joined.take(np.argsort(np.append(others, positions)), axis=1)
     if isinstance(arrays, np.ndarray):
         replaced = frame.copy(deep=COPY_DEEPLY)
+        if positions != sorted(positions):  # pandas 2.2 would corrupt the frame's blocks
+            positions, arrays = sorted(positions), arrays[np.argsort(positions)]
         replaced.isetitem(positions, arrays.T)
         return replaced
     new = dict(zip(positions, arrays, strict=True))

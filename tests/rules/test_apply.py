@@ -175,3 +175,10 @@ def test_a_wide_frame_keeps_its_other_columns_in_place(output):
     for at in (0, 100, 248):
         assert out[at].equals(wide[at].chimerge.cut(wide["y"], output=output))
     out["more"] = 1  # pandas would warn here of a frame left in too many pieces
+
+
+def test_columns_fitted_out_of_the_frames_order_survive_a_copy(credit):
+    columns = ["Seniority", "Income", "Job", "Records", "Amount", "Age"]
+    result = credit.chimerge.fit("Status", columns=columns)
+    copied, added = result.transform(credit, "woe").copy(), result.transform(credit, "woe", "_woe")
+    assert all(copied[name].equals(added[f"{name}_woe"]) for name in columns)
