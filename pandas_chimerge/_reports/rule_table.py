@@ -42,18 +42,21 @@ def _lines(rule: Rule) -> Iterator[tuple[str | tuple[str, ...], str, int]]:
         for code, special in enumerate(rule.specials, rule.n_bins):
             yield tuple(edge_names(rule.decode(special.values))), "special", code
     if isinstance(rule, GroupRule):
+        is_mixed = len({isinstance(value, str) for group in rule.members for value in group}) > 1
         for code, members in enumerate(rule.members):
             if members:
                 kind = "category" if code < rule.n_bins else "special"
-                yield tuple(map(_category, members)), kind, code
+                yield tuple(_category(value, is_mixed) for value in members), kind, code
     yield "a missing value", "missing", rule.missing_code
     if isinstance(rule, GroupRule):
         pool = ", with those that the fit saw once" if rule.pool_share else ""
         yield f"any other category{pool}", "unseen", rule.unseen_code
 
 
-def _category(category: Any) -> str:
-    """Text is quoted only where it would otherwise be hard to see."""
+def _category(category: Any, is_mixed: bool) -> str:
+    """Text is quoted only where it is hard to see, or to tell from a number, as "1" from 1."""
+    if is_mixed:
+        return _as_text(category)
     text = str(category)
     return text if text and text == text.strip() and text.isprintable() else repr(text)
 

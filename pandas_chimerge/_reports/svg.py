@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from html import escape
 from math import ceil, floor, isfinite
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pandas_chimerge._reports.text import encodable, shorten
 from pandas_chimerge._support.arrays import Floats
 
 # All lengths are in pixels.
-_LETTER, _TOP, _LANE, _GAP = 6.6, 44, 10, 10
+_LETTER, _TOP, _LANE, _GAP = 7.5, 44, 10, 10
 _SHARES_WIDTH, _MEANS_WIDTH, _MARGIN = 170, 420, 44
 
 
@@ -36,7 +37,7 @@ def chart_svg(chart: Chart) -> str:
     bars, step = np.arange(len(chart.names)), max(len(chart.traces) * _LANE + _GAP, 24)
     middles = _TOP + (bars + 0.5) * step + (bars >= chart.n_ordinary) * _GAP
     lanes = middles + (np.arange(len(chart.traces))[:, None] - (len(chart.traces) - 1) / 2) * _LANE
-    bottom, left = middles[-1] + step / 2, _LETTER * max(map(len, chart.names)) + 20
+    bottom, left = middles[-1] + step / 2, max(map(_text_width, chart.names)) + 20
     largest = max(trace.shares.max() for trace in chart.traces) or 1
     shares = _Axis(left, _SHARES_WIDTH, 0, min(1.05 * largest, 1))
     ends = chart.mean_range if chart.wording.mean else (0, 1)
@@ -73,6 +74,11 @@ def chart_svg(chart: Chart) -> str:
         f'<svg role="img" aria-label="Chart of the tables below" width="{width}" '
         f'viewBox="0 0 {width} {height}">{"".join(shapes)}</svg>'
     )
+
+
+def _text_width(text: str) -> float:
+    """This is an estimate, as the reader's browser chooses the font."""
+    return _LETTER * sum(2 if east_asian_width(letter) in ("W", "F") else 1 for letter in text)
 
 
 def _grid(axis: _Axis, title: str, bottom: float, *, is_percent: bool) -> Iterator[str]:

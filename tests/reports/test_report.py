@@ -176,6 +176,15 @@ def test_users_text_stays_text(report):
         assert {"=A1", "<r>a</r>"} < set(table_under(section, "Bins: =1+1"))
 
 
+@pytest.mark.parametrize(
+    ("values", "shown"), [([1, "1", "a"], {"1", "'1'"}), (["a", "a ", ""], {"a", "'a '", "''"})]
+)
+def test_categories_that_look_alike_are_told_apart(report, values, shown):
+    frame = pd.DataFrame({"x": pd.Series(values * 20, dtype=object)})
+    _, section = report(fit_all(frame.assign(y=frame.index % 2)))
+    assert shown < set(table_under(section, "Rule")["value"])
+
+
 def test_the_page_runs_and_loads_nothing_and_its_links_arrive(tmp_path):
     frame = pd.DataFrame(dict.fromkeys(AWKWARD, AWKWARD * 20)).assign(y=[0, 1] * 140)
     result = fit_all(frame)
