@@ -6,12 +6,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pandas_chimerge._columns.selection import column_named, names_columns
 from pandas_chimerge._entry_points import fit
 from pandas_chimerge._rules.apply import check_output
+from pandas_chimerge._support import checks
 from pandas_chimerge._support.errors import needing_extra
-from pandas_chimerge._support.options import FitOptions, Output
+from pandas_chimerge._support.options import FitOptions, Output, option
+from pandas_chimerge._support.signatures import with_options
 
 with needing_extra("sklearn"):
+    import narwhals.stable.v1 as nw
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
@@ -20,17 +24,14 @@ __all__ = ["ChiMergeDiscretizer"]
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ChiMergeDiscretizer(FitOptions, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Bin features by ChiMerge against the classes in ``y``.
+    """Bin features by ChiMerge against ``y``: classes, amounts or counts.
 
-    The options are those of `pandas_chimerge.fit`, with ``y`` for `label` and ``sample_weight``
-    for `weights`; both are matched by position. The columns of an array are named 0, 1, ...
+    ``X`` may be a pandas or Polars frame, a pyarrow table, an array or a list of rows. The columns
+    of the last two are named 0, 1, ...
 
     Parameters
     ----------
-    output : {"code", "woe", "label", "interval"}
-        The first two are numbers with no NaN, which a model takes as they are.
-    columns : list, optional
-        By default every column is binned, text and dates too. The others pass through.
+    {options}
 
     Attributes
     ----------
@@ -44,15 +45,40 @@ class ChiMergeDiscretizer(FitOptions, OneToOneFeatureMixin, TransformerMixin, Ba
     >>> from sklearn.pipeline import make_pipeline
     >>> X = cm.datasets.load_credit()
     >>> y = X.pop("Status")
-    >>> bins = ChiMergeDiscretizer(refine=True, output="woe")
+    >>> bins = ChiMergeDiscretizer(output="woe")
     >>> round(make_pipeline(bins, LogisticRegression()).fit(X, y).score(X, y), 1)
     0.8
     """
 
-    output: Output = "code"
+    columns: Any = option(
+        None,
+        checks.later,
+        "The columns to bin; the others pass through. By default all, text and dates too.",
+    )
+    output: Output = option(
+        "code",
+        checks.later,
+        '"code", "woe" or "mean", which are numbers with no NaN that a model takes as they are; '
+        'or "label" or "interval".',
+    )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
-        """Find the bins of a frame or an array."""
+        """Find the bins of each feature.
+
+        Parameters
+        ----------
+        X : frame, table, array or list of rows
+        y : array-like
+            The label. It is matched by position, as the next two are.
+        sample_weight : array-like or column name, optional
+            The `weights` of `pandas_chimerge.fit`. It may be one of the features.
+        exposure : array-like or column name, optional
+            What each count in `y` was observed over. It too may be one of the features.
+
+        Returns
+        -------
+        self
+        """
         if y is None:
             raise ValueError(
                 "ChiMergeDiscretizer requires y to be passed, but the target y is None."
@@ -60,21 +86,19 @@ class ChiMergeDiscretizer(FitOptions, OneToOneFeatureMixin, TransformerMixin, Ba
         options = self.get_params()
         check_output(options.pop("output"))
         frame = _as_frame(X)
-        if self.columns is None:
+        if not names_columns(frame, self.columns):
             options["columns"] = list(frame.columns)
-        weights = None if sample_weight is None else _by_position(sample_weight, frame)
-        exposure = None if exposure is None else _by_position(exposure, frame)
+        weights, exposure = (_beside_features(given, frame) for given in (sample_weight, exposure))
         result = fit(frame, _by_position(y, frame), weights=weights, exposure=exposure, **options)
-        result.transform(
-            frame.iloc[:0], self.output
-        )  # refuse an output now, not when it is applied
+        # An output that this label lacks is refused now, not when it is applied.
+        result.transform(frame.iloc[:0], self.output)
         validate_data(self, frame, skip_check_array=True)
         self._names = frame.columns
         self.result_ = result._without_rows()
         return self
 
     def transform(self, X: Any) -> Any:
-        """Gives an array; or a frame, if `set_output` asks or an array would lose its dtypes."""
+        """Return an array; or a frame, if `set_output` asks or an array would lose X's dtypes."""
         check_is_fitted(self)
         frame = _as_frame(X)
         validate_data(self, frame, skip_check_array=True, reset=False)
@@ -84,7 +108,9 @@ class ChiMergeDiscretizer(FitOptions, OneToOneFeatureMixin, TransformerMixin, Ba
         binned = self.result_.transform(frame.set_axis(self._names, axis=1), self.output)
         dtypes = set(binned.dtypes)
         is_uniform = len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype)
-        return binned.to_numpy() if is_uniform or not isinstance(X, pd.DataFrame) else binned
+        if is_uniform or not nw.dependencies.is_into_dataframe(X):
+            return np.require(binned.to_numpy(), requirements="W")  # pandas 3 makes it read-only
+        return binned
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -94,15 +120,54 @@ class ChiMergeDiscretizer(FitOptions, OneToOneFeatureMixin, TransformerMixin, Ba
         return tags
 
 
+ChiMergeDiscretizer.__doc__ = with_options(ChiMergeDiscretizer.__doc__, ChiMergeDiscretizer)
+
+
 def _as_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
+    """Return the features as a pandas frame in which each column has its own type."""
+    if isinstance(X := _in_pandas(X), pd.DataFrame):
         return X
+    if isinstance(X, list | tuple):  # one array would make every number text, if any value is
+        check_array(np.array(X, object), dtype=None, ensure_all_finite=False)
+        return pd.DataFrame(list(map(list, X)))
     array = check_array(X, dtype=None, ensure_all_finite=False)
     return pd.DataFrame(array, columns=getattr(X, "columns", None), copy=False)
 
 
+def _in_pandas(data: Any) -> Any:
+    """Return another library's frame or series as pandas' own, and anything else as it is."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    if nw.dependencies.is_into_series(data):
+        series = _in_pandas(nw.from_native(data, series_only=True).to_frame()).iloc[:, 0]
+        return series.rename(series.name or None)
+    if not nw.dependencies.is_into_dataframe(data):
+        return data
+    other = nw.from_native(data, eager_only=True)
+    frame = other.to_pandas()
+    for name, dtype in frame.dtypes.items():
+        if (
+            dtype.kind == "f" and other[name].dtype.is_integer()
+        ):  # nulls made it float, which rounds
+            frame[name] = pd.arrays.ArrowExtensionArray(other[name].to_arrow())
+        elif isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+            # The order of first appearance would decide which class of a label is the event.
+            frame[name] = frame[name].cat.reorder_categories(dtype.categories.sort_values())
+    return frame
+
+
+def _beside_features(given: Any, frame: pd.DataFrame) -> Any:
+    """Return weights or exposures. Under a feature's name, they would keep it from being binned."""
+    if given is None:
+        return None
+    values = column_named(frame, given) if isinstance(given, str) else _by_position(given, frame)
+    is_feature = isinstance(values, pd.Series) and values.name in frame.columns.tolist()
+    return values.rename(None) if is_feature else values
+
+
 def _by_position(values: Any, frame: pd.DataFrame) -> Any:
-    """Not aligned; but a name, a categorical order and missing values are kept."""
+    """Return values for the frame's rows, with their name, categorical order and missing values."""
+    values = _in_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series):

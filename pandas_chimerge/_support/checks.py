@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api.types import is_bool, is_hashable, is_list_like, is_scalar
 
 from pandas_chimerge._support.arrays import plain_value
+from pandas_chimerge._support.threads import available_cores
 
 Check: TypeAlias = Callable[[str, Any], Any]
 
@@ -167,9 +168,11 @@ def options_by_column(name: str, value: Any) -> Any:
     return value
 
 
-def threads(name: str, value: Any) -> int | None:
-    """Accept a number of threads. -1 stands for one on each core, as None does."""
-    return None if value == -1 else int(whole_number(1)(name, value))
+def threads(name: str, value: Any) -> int:
+    """Accept a number of threads. As in joblib, -1 is one for each core, and -2 is one fewer."""
+    if isinstance(value, Integral) and int(value) < 0:
+        return max(available_cores() + 1 + int(value), 1)
+    return int(whole_number(1)(name, value))
 
 
 def progress(name: str, value: Any) -> Any:

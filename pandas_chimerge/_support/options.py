@@ -128,7 +128,11 @@ class FitOptions(ColumnOptions):
         "Whether a weight of 3 is three rows, or weights set only shares and rates. By default "
         "they are counts if all are whole.",
     )
-    n_jobs: int | None = option(None, checks.threads, "Threads. By default, one for each core.")
+    n_jobs: int | None = option(
+        None,
+        checks.threads,
+        "Threads. By default, or at -1, one for each core; -2 leaves one core free.",
+    )
     progress: bool | Literal["auto"] = option(
         "auto",
         checks.progress,

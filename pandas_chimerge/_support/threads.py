@@ -92,7 +92,7 @@ def map_columns(
     with Progress(progress, " columns", len(names)) as bar:
         if n_rows >= _ROWS_WORTH_A_THREAD:
             jobs = [partial(run, name) for name in names]
-            results = _run_on_threads(jobs, n_jobs or _available_cores(), bar.advance)
+            results = _run_on_threads(jobs, n_jobs or available_cores(), bar.advance)
             return dict(zip(names, results, strict=True))
         done = {}
         for name in names:
@@ -193,7 +193,8 @@ def _run_on_threads(
     return results
 
 
-def _available_cores() -> int:
+def available_cores() -> int:
+    """Return the number of cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
