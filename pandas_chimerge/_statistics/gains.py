@@ -13,9 +13,9 @@ from pandas_chimerge._statistics.spans import listed_span_sums, span_bounds, spa
 from pandas_chimerge._support.arrays import Floats, row_totals
 
 # In log-likelihood. Where rates jump, a bin that gains little only hedges on the place of a jump.
-_COST_OF_A_BIN, _EXTRA_COST_AMONG_JUMPS = 0.03, 0.3
+_COST_OF_A_BIN, _EXTRA_COST_AMONG_JUMPS = 0.01, 0.3
 _COST_OF_ONE_ROW = 10.0  # keeps out slivers: a bin of n rows pays 1 / n**2 of it
-_LEAST_LOG_EVIDENCE = -0.3  # pure noise reaches this in about one column of 25
+_LEAST_LOG_EVIDENCE = -0.4  # pure noise reaches this in at most about one column of 20
 
 
 def gains_on_seen_rows(sums: Floats, kind: int = SHARES) -> Floats:

@@ -4,6 +4,7 @@ The noise of classes follows from their counts. That of amounts has to be read f
 squares, slot by slot, as real labels are skewed and their spread grows with their mean.
 """
 
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from pandas_chimerge._statistics.scores import BASE, MEANS, RATES, ROWS, SHARES,
 from pandas_chimerge._support.arrays import Floats, Integers, Mask, row_totals
 
 # A span's rates are drawn to the overall ones as if it had this much more base, at those rates.
-_PRIOR_BASES = {SHARES: 4.0, MEANS: 2.0, RATES: 1.0}
+_PRIOR_BASES = {SHARES: 3.0, MEANS: 2.0, RATES: 2.0}
 _SLOTS_TO_AN_OUTLIER = 16  # among more slots, more can hold a huge value and still be found
+_SLOTS_TO_SEE_SCATTER = 16
 _TINY = 1e-300
 
 
@@ -116,9 +118,18 @@ def _sample_of_counts(amounts: _Amounts) -> Sample:
     rows, bases, means, overall, spreads, is_usual, stand_ins = amounts
     own = np.where(means > 0, spreads / rows / np.maximum(means, 1e-9 * overall), 0.0)
     events, unevenness = bases * means * is_usual, _unevenness(bases / rows, rows)
-    usual_noise = 1 + max(own @ events / (events.sum() + _TINY) - 1, 0) * unevenness
-    noise = np.maximum(1 + (own - 1) * unevenness, usual_noise)
-    bases, rates = bases * (overall / usual_noise), means / overall
+    excess = max(own @ events / (events.sum() + _TINY) - 1, 0)
+    # An event in a very short exposure inflates the spread far more than it moves a total. So
+    # the dispersion is held to a little over what the scatter from each slot to the next shows.
+    can_tell = unevenness > 1 + 1e-9 and len(rows) >= _SLOTS_TO_SEE_SCATTER
+    most = max(1.5 * _scatter(bases, means) - 1, 0) if can_tell else inf
+    scale = most / excess if most < excess * unevenness else unevenness
+    usual_noise = 1 + excess * scale
+    # A slot is not distrusted just for a low rate.
+    noise = np.maximum(1 + (own * np.minimum(means / overall, 1) - 1) * scale, usual_noise)
+    # Exposure is measured in average rows, or in expected events where a row has more than one.
+    unit = min(bases.sum() / rows.sum(), 1 / overall)
+    bases, rates = bases / (unit * usual_noise), means * unit
     return Sample(RATES, rows, bases, (bases * rates)[None], usual_noise / noise, stand_ins)
 
 
@@ -142,4 +153,13 @@ def _unevenness(exposures: Floats, rows: Floats) -> float:
     they also weigh most in a total. That multiplies a total's excess dispersion by this much.
     """
     changes = 2 * (exposures[1:] - exposures[:-1]) / (exposures[1:] + exposures[:-1])
-    return min(1 + float(np.mean(changes**2 / (1 / rows[1:] + 1 / rows[:-1]))), 10.0)
+    variance = float(np.mean(changes**2 / (1 / rows[1:] + 1 / rows[:-1])))
+    return min(1 + variance * (1 + 2 / len(changes)), 10.0)  # with a margin where slots are few
+
+
+def _scatter(exposures: Floats, rates: Floats) -> float:
+    """Return the mean chi-square of neighbours, which is about 1 for Poisson counts of one rate."""
+    totals = exposures * rates
+    pooled = (totals[1:] + totals[:-1]) / (exposures[1:] + exposures[:-1])
+    variances = pooled * (1 / exposures[1:] + 1 / exposures[:-1])
+    return float(np.mean((rates[1:] - rates[:-1]) ** 2 / (variances + _TINY)))

@@ -15,7 +15,7 @@ from pandas_chimerge._statistics.spans import listed_span_sums, span_bounds
 from pandas_chimerge._support.arrays import Floats
 from pandas_chimerge._support.compiler import LightKernel
 
-_EXPECTED_JUMPS = 2.5
+_EXPECTED_JUMPS = 3.0
 _SPEED_LADDER = np.linspace(0, 1, 10)[:, None]  # from the slowest drift to the fastest
 # Past this base, there is no noise left to take out, and log weights would lose their digits.
 _MOST_BASE = 1e9

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pandas_chimerge as cm
 from tests.samples import noisy
@@ -135,6 +137,14 @@ def test_counts_are_judged_per_unit_of_exposure():
     assert all(cut > 1_900 for cut in cuts_of(x, y, exposure=exposure, max_intervals=2))
 
 
+def test_events_in_very_short_exposures_hide_no_effect():
+    random, x = np.random.default_rng(0), np.arange(4_000)
+    exposure = random.uniform(0.5, 1, len(x))
+    y = random.poisson(exposure * np.where(x < 2_000, 0.1, 0.2))
+    exposure[::100], y[::100] = 1e-3, 1
+    assert cuts_of(x, y, exposure=exposure, max_intervals=2) == pytest.approx([2_000], abs=200)
+
+
 @pytest.mark.parametrize("monotonic", [None, "unimodal"])
 def test_compiled_and_interpreted_loops_give_the_same_cuts(monkeypatch, monotonic):
     frame = noisy(600).assign(amount=lambda rows: np.exp(rows["x"]) + rows["y"])
@@ -144,3 +154,31 @@ def test_compiled_and_interpreted_loops_give_the_same_cuts(monkeypatch, monotoni
         found.append([cuts_of(frame["x"], frame[y], monotonic=monotonic) for y in ("y", "amount")])
     assert found[0] == found[1]
     assert all(found[0])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from([0, 0, 0, 1, 2, 7, 1e12]), min_size=2, max_size=70).filter(
+        lambda y: len(set(y)) > 1
+    ),
+    st.sampled_from(["classes", "continuous", "count"]),
+    st.sampled_from([1, 3, 30]),
+    st.sampled_from([1e-6, 0.3, 1, 1e6, 1e28]),
+    st.integers(1, 3),
+)
+def test_odd_labels_and_weights_upset_nothing(y, target_type, ties, weight, fewest):
+    x = np.arange(len(y)) // ties
+    weights = weight * np.resize([1.0, 1, 50], len(y))
+    frame = pd.DataFrame({"x": x, "y": y, "w": weights})
+    options = {"target_type": target_type, "weighting": "counts", "min_intervals": fewest}
+    cuts = frame.chimerge.fit("y", weights="w", **options)["x"].cuts
+    assert min(fewest, x[-1] + 1) <= len(cuts) + 1 <= 6
+
+
+@pytest.mark.parametrize("target_type", ["classes", "continuous", "count"])
+@pytest.mark.parametrize("weight", [0.25, 1e6, 1e29])
+def test_a_step_is_found_under_fractional_and_huge_counts(target_type, weight):
+    x = np.arange(3_000)
+    options = {"weights": np.full(len(x), weight), "weighting": "counts"}
+    assert cuts_of(x, (x >= 1_001) * 1, target_type=target_type, **options) == [1_001]
