@@ -15,6 +15,7 @@ PARTS = [
     "startup",
     "scale",
     "quality",
+    "amounts",
     "categories",
 ]
 
