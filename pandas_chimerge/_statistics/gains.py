@@ -66,7 +66,8 @@ def _expected_log_likelihoods(sample: Sample, true_rates: Floats) -> Floats:
 
 def _in_whole_steps(gains: Floats, largest: float) -> Floats:
     """Round gains so that their sums are exact, and the last bits of a float settle no tie."""
-    return np.rint(gains / (largest * 2.0**-32 or 1.0))
+    steps: Floats = np.rint(gains / (largest * 2.0**-32 or 1.0))
+    return steps
 
 
 def _fits_of_shares(counts: Floats) -> Floats:
