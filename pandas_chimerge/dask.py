@@ -1,10 +1,13 @@
 """The `.chimerge` accessor for Dask frames, registered on import. Needs the ``dask`` extra."""
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import Any
+
+import pandas as pd
 
 from pandas_chimerge._columns.selection import Reserved, positions_of, select_columns
 from pandas_chimerge._entry_points import require_names
@@ -35,6 +38,12 @@ with needing_extra("dask"):
 __all__: list[str] = []
 
 _FAN_IN = 4  # partitions whose tables are added in one task
+# How Decimal and date objects look once Dask has made them text.
+_ONCE_AN_OBJECT = re.compile(r"-?\d+(\.\d+)?(E[-+]\d+)?|\d{4}-\d\d-\d\d( \d\d:.*)?")
+_CONVERT_STRING = (
+    "Dask turns objects such as Decimal and date into text; if it held those, call "
+    'dask.config.set({"dataframe.convert-string": False}) before making the frame'
+)
 Step = Callable[[Any], FrameTables]
 Shrink = Callable[[Hashable, FrequencyTable, Target], FrequencyTable]
 
@@ -83,6 +92,12 @@ class DaskAccessor:
         transform = partial(
             require_result(result)._without_rows().transform, output=output, suffix=suffix
         )
+        for name in result.bins:
+            if _is_text(self._data, name):
+                raise TypeError(
+                    f"Column {name!r}: the bins are intervals, but it holds text; convert it. "
+                    f"{_CONVERT_STRING}."
+                )
         return self._data.map_partitions(transform, meta=transform(self._data._meta))
 
 
@@ -108,6 +123,9 @@ def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
 
     target, n_unlabelled, names, also_skipped = delayed(_outline)(total).compute()
     skipped |= also_skipped
+    if options.columns is None:
+        texts = [name for name in skipped if _is_text(frame, name)]
+        skipped |= {name: f"{skipped[name]}. {_CONVERT_STRING}" for name in texts}
     target = check_before_fit(target, n_unlabelled, names, skipped, settings)
     fits = [
         delayed(partial(_fit_column, name, target, settings.of(name)))(
@@ -116,6 +134,10 @@ def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
         for at, name in enumerate(names)
     ]
     return ChiMergeResult(review(compute(*fits)), skipped)
+
+
+def _is_text(frame: Any, name: Hashable) -> bool:
+    return isinstance(frame._meta.dtypes.get(name), pd.StringDtype)
 
 
 def _total(partitions: list[Any], count: Step, add: Step, shrink: Shrink | None) -> Any:
@@ -173,4 +195,9 @@ def _fit_column(
     name: Hashable, target: Target, options: ColumnOptions, table: FrequencyTable
 ) -> ColumnFit:
     with naming(name):
-        return fit_with_doubts(name, table, target, options)
+        fit = fit_with_doubts(name, table, target, options)
+    sample = table.values[:100].tolist()
+    if sample and all(isinstance(v, str) and _ONCE_AN_OBJECT.fullmatch(v) for v in sample):
+        doubt = f"holds numbers or dates as text, so it was grouped. {_CONVERT_STRING}."
+        return fit._replace(doubts=[*fit.doubts, doubt])
+    return fit

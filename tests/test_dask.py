@@ -1,7 +1,10 @@
+import datetime as dt
 import os
 import time
+from decimal import Decimal
 from functools import partial
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -13,7 +16,17 @@ from pandas_chimerge._fitting import coarse
 from pandas_chimerge._support.options import ColumnOptions, FrameOptions
 from pandas_chimerge._tables import frames
 from pandas_chimerge._tables.frames import count_chunk
-from tests.samples import AMOUNT, CLAIMS, assert_same_fit, fit_all, insured, mixed, noisy, recounted
+from tests.samples import (
+    AMOUNT,
+    CLAIMS,
+    assert_same_fit,
+    fit_all,
+    insured,
+    mixed,
+    noisy,
+    recounted,
+    step,
+)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -157,3 +170,21 @@ def test_short_partitions_that_wait_to_be_joined_are_all_counted(rows_worth_coun
     spread = dd.concat([dd.from_pandas(frame[:300], 1), dd.from_pandas(frame[300:], 21)])
     expected = frame.chimerge.fit("y", max_intervals=5)["x"].counts
     assert spread.chimerge.fit("y", max_intervals=5)["x"].counts.equals(expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*looks numeric")
+@pytest.mark.parametrize("make", [lambda at: Decimal(at) / 10, lambda at: dt.date(2020, 1, 1 + at)])
+def test_objects_that_dask_made_text_point_to_its_setting(make):
+    frame = step(map(make, range(20)), object).assign(other=1)
+    as_text = dd.from_pandas(frame, npartitions=2)
+    assert "convert-string" in as_text.chimerge.fit("y").skipped["x"]
+    with pytest.raises(ValueError, match="convert-string"):
+        as_text[["x", "y"]].chimerge.fit("y")
+    with pytest.warns(UserWarning, match="Column 'x' holds .*convert-string"):
+        as_text.chimerge.fit("y", columns="x")
+    in_memory = frame.chimerge.fit("y", columns="x")
+    with pytest.raises(TypeError, match="convert-string"):
+        as_text.chimerge.transform(in_memory)
+    with dask.config.set({"dataframe.convert-string": False}):
+        as_objects = dd.from_pandas(frame, npartitions=2)
+        assert as_objects.chimerge.fit("y", columns="x")["x"].cuts == in_memory["x"].cuts
