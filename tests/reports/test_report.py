@@ -177,7 +177,7 @@ def test_users_text_stays_text(report):
 
 
 @pytest.mark.parametrize(
-    ("values", "shown"), [([1, "1", "a"], {"1", "'1'"}), (["a", "a ", ""], {"a", "'a '", "''"})]
+    ("values", "shown"), [([1, "1", *"abc"], {"1", "'1'"}), (["a", "a ", ""], {"a", "'a '", "''"})]
 )
 def test_categories_that_look_alike_are_told_apart(report, values, shown):
     frame = pd.DataFrame({"x": pd.Series(values * 20, dtype=object)})
