@@ -161,7 +161,10 @@ def middle_of(values: Floats) -> float:
 
 def powers_of(distances: Floats) -> Floats:
     """Return the terms that rows at these distances from the centre add to a table."""
-    return np.array([np.ones(len(distances)), distances, distances**2])
+    terms = np.empty((3, len(distances)))
+    terms[BASE], terms[TOTAL] = 1.0, distances
+    np.square(distances, out=terms[SQUARES])
+    return terms
 
 
 def _variance(sums: Floats) -> float:
