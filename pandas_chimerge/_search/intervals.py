@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pandas_chimerge._support.arrays import Floats, Integers
+from pandas_chimerge._support.arrays import Floats, Integers, for_kernels
 from pandas_chimerge._tables.pooling import pooled_sums
 
 
@@ -17,7 +17,7 @@ class Intervals(NamedTuple):
     @classmethod
     def of_rows(cls, sums: Floats) -> Self:
         """Return an interval for each row of a table."""
-        return cls(np.arange(len(sums), dtype=np.int32), np.require(sums, np.float64, ["C", "W"]))
+        return cls(np.arange(len(sums), dtype=np.int32), for_kernels(sums))
 
     @property
     def size(self) -> int:

@@ -25,7 +25,8 @@ def restore_patterns(counts: Floats, expected: Floats, credibility: Floats) -> N
     blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(counts), _BLOCK_ROWS)]
 
     def removed(block: slice) -> Floats:
-        return (counts[block] - expected[block]) / scales
+        scaled: Floats = (counts[block] - expected[block]) / scales
+        return scaled
 
     products = sum(part.T @ part for part in map(removed, blocks))
     variances, directions = np.linalg.eigh(products / weights.sum())

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pandas_chimerge._statistics.precision import Pair, add, divide, multiply, product, round_to
-from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._support.arrays import Floats, for_kernels
 from pandas_chimerge._support.compiler import Kernel, inlined, rarely_called, vectorised
 from pandas_chimerge._support.threads import import_whole, map_spans
 
@@ -162,7 +162,7 @@ def _score_neighbours(sums: Floats, scoring: Scoring, scores: Floats) -> None:
 
 def neighbour_scores(sums: Floats, scoring: Scoring) -> Floats:
     """Score each row of a table against the next. An empty row scores 0."""
-    table, scores = np.require(sums, np.float64, ["C", "W"]), np.empty(max(len(sums) - 1, 0))
+    table, scores = for_kernels(sums), np.empty(max(len(sums) - 1, 0))
 
     def score(pairs: slice) -> None:
         _score_neighbours(table[pairs.start : pairs.stop + 1], scoring, scores[pairs])

@@ -62,3 +62,9 @@ def scaled_columns(table: Floats, factors: Floats) -> Floats:
     for column, factor in enumerate(factors):
         np.multiply(table[:, column], factor, out=scaled[:, column])
     return scaled
+
+
+def for_kernels(table: Array) -> Floats:
+    """Return the table as writable floats in C order. Any other form would compile anew."""
+    is_ready = table.dtype == np.float64 and table.flags.carray
+    return table if is_ready else np.array(table, np.float64, order="C")

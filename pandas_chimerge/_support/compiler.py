@@ -80,11 +80,12 @@ class Kernel(Generic[Arguments, Returned]):
         if _cells_left_to_interpret >= 0:
             return self._function(*args, **kwargs)
 
-        types = _type_of(args)
-        if types not in self._compiled:
+        types = _types_of(args)
+        if (compiled := self._compiled.get(types)) is None:
             # Ctrl-C would leave numba half imported, but it reaches only the main thread.
-            self._compiled[types] = off_main_thread(partial(_compile, self._function, args))
-        call = partial(self._compiled[types], *args, **kwargs)
+            compiled = off_main_thread(partial(_compile, self._function, args))
+            self._compiled[types] = compiled
+        call = partial(compiled, *args, **kwargs)
         return off_main_thread(call) if cells > _SLOW_CELLS else call()
 
 
@@ -94,13 +95,15 @@ class LightKernel(Kernel[Arguments, Returned]):
     _cost_of_a_cell = 0.05
 
 
-def _type_of(value: Any) -> Hashable:
+def _types_of(values: tuple[Any, ...]) -> Hashable:
     """Tell apart all that numba.typeof does, in a small part of its time."""
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, value.flags.num
-    if isinstance(value, tuple):
-        return type(value), *map(_type_of, value)
-    return type(value)
+    types: list[object] = [type(values)]
+    for value in values:
+        if isinstance(value, np.ndarray):
+            types += value.dtype, value.ndim, value.flags.num
+        else:
+            types.append(_types_of(value) if isinstance(value, tuple) else type(value))
+    return tuple(types)
 
 
 def _compile(function: Any, args: tuple[Any, ...]) -> Any:

@@ -112,13 +112,15 @@ def map_parts(job: Callable[[Part], Done], parts: Iterable[Part]) -> list[Done]:
 def map_spans(job: Callable[[slice], Done], n_rows: int) -> list[Done]:
     """Return the job's result for each of a few spans, which together cover the rows."""
     n_spans = n_spans_for(n_rows)
+    if n_spans == 1:
+        return [job(slice(0, n_rows))]
     edges = [n_rows * span // n_spans for span in range(n_spans + 1)]
     return map_parts(job, starmap(slice, pairwise(edges)))
 
 
 def n_spans_for(n_rows: int) -> int:
     """Return the number of cores that are worth using on one pass over this many rows."""
-    return max(min(own_cores(), n_rows // _ROWS_WORTH_A_SPAN), 1)
+    return 1 if n_rows < _ROWS_WORTH_A_SPAN else min(own_cores(), n_rows // _ROWS_WORTH_A_SPAN)
 
 
 def own_cores() -> int:

@@ -38,8 +38,8 @@ def _interleave_ranges(ranges: list[list[Array]]) -> tuple[Array, list[int], lis
     """Return the distinct values of all ranges, where each range starts, and its runs' places."""
     ends = list(accumulate(sum(map(len, runs)) for runs in ranges))
     values = np.empty(ends[-1], ranges[0][0].dtype)
-    jobs = zip(ranges, np.split(values, ends[:-1]), strict=True)
-    merged = map_parts(lambda job: _interleave_into(*job), jobs)
+    rooms = [values[start:end] for start, end in pairwise([0, *ends])]
+    merged = map_parts(lambda at: _interleave_into(ranges[at], rooms[at]), range(len(ranges)))
     edges = [0]
     for own, _ in merged:  # close the gaps that repeated values have left
         edges.append(edges[-1] + len(own))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pandas_chimerge._support.arrays import Floats, Integers, Mask
+from pandas_chimerge._support.arrays import Floats, Integers, Mask, for_kernels
 from pandas_chimerge._support.compiler import LightKernel
 from pandas_chimerge._support.threads import map_spans
 
@@ -11,15 +11,16 @@ def pooled_sums(sums: Floats, heads: Integers) -> Floats:
     """Return ``np.add.reduceat(sums, heads)``, for heads that rise from 0."""
     # numpy is quicker only over long runs, and then only if they are narrow or fit the cache.
     are_long = len(heads) < max(len(sums) // 20, 256)
-    is_for_numpy = are_long and (sums.shape[1] <= 3 or sums.size < 100_000)
-    sums, pooled = np.require(sums, np.float64, ["C", "W"]), np.empty((len(heads), sums.shape[1]))
+    if are_long and sums.size < 100_000:
+        return np.add.reduceat(sums, heads)
+    sums, pooled = for_kernels(sums), np.empty((len(heads), sums.shape[1]))
 
     def pool_runs_that_start_in(span: slice) -> None:
         first, end = heads.searchsorted([span.start, span.stop])
         if first == end:
             return
         start, stop = heads[first], heads[end] if end < len(heads) else len(sums)
-        if is_for_numpy:
+        if are_long and sums.shape[1] <= 3:
             np.add.reduceat(sums[:stop], heads[first:end], out=pooled[first:end])
         else:
             is_head = np.zeros(stop, np.bool_)

@@ -63,9 +63,9 @@ def _sorted_run(column: Array, counts_rows: bool, piece: tuple[Part, int]) -> Ru
     if _has_few_distinct(values):
         codes, values = pd.factorize(values, size_hint=4_096)
         order = np.argsort(values)
-        sums = np.column_stack([np.bincount(codes, row).take(order) for row in terms])
+        hashed = np.column_stack([np.bincount(codes, row).take(order) for row in terms])
         held = np.bincount(codes).take(order)[:, None].astype(np.float64) if counts_rows else None
-        return Run(values.take(order), sums.astype(np.float64, copy=False), held, first_column)
+        return Run(values.take(order), hashed.astype(np.float64, copy=False), held, first_column)
 
     order = _rising_order(values)
     values, heads = _distinct(values.take(order))

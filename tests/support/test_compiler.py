@@ -165,3 +165,32 @@ if not os.fork():
 print(os.wait()[1], caught.is_set(), kernel.run().split()[0])
 """
     assert run(script).split() == ["20000", "0", "True", "20000"]
+
+
+@posix_only
+def test_ctrl_c_leaves_a_column_of_ten_million_rows_unfinished_and_the_next_fit_works(run):
+    script = """
+import os, signal, sys, threading, numpy as np, pandas as pd, pandas_chimerge as cm
+x = np.random.default_rng(0).random(10**7)
+frame, calls, caught = pd.DataFrame({"x": x, "y": x > 0.5}), [], threading.Event()
+
+def interrupt(call, event, _):
+    if event == "call":
+        calls.append(call.f_code.co_name)
+        if calls[-1] == "count_column":
+            os.kill(os.getpid(), signal.SIGINT)
+            calls.append(caught.wait(60))
+
+threading.setprofile(interrupt)
+try:
+    cm.fit(frame, "y", max_intervals=2)
+except KeyboardInterrupt:
+    caught.set()
+threading.setprofile(None)
+for thread in threading.enumerate():
+    if thread.name == "chimerge":
+        thread.join()
+print(True in calls, "fit_with_doubts" in calls)
+print(len(cm.fit(frame[:100], "y", max_intervals=2)["x"].cuts))
+"""
+    assert run(script).split() == ["True", "False", "1"]

@@ -10,6 +10,7 @@ fall first, so both last in the whole table too, and the blocks may be joined th
 
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -81,9 +82,10 @@ def _joint(left: Intervals, right: Intervals) -> int | None:
     return min(shared) if len(shared) >= 2 else None
 
 
-def _joined(blocks: list[Intervals], joints: list[int | None]) -> Intervals:
+def _joined(blocks: list[Intervals], joints: list[Any]) -> Intervals:
+    """Return the intervals of each block from one joint to the next."""
     starts, sums = [], []
-    for block, ends in zip(blocks, pairwise([-1, *joints, 2**31 - 1]), strict=True):
+    for block, ends in zip(blocks, pairwise([-1, *joints, np.iinfo(np.int32).max]), strict=True):
         own = slice(*block.starts.searchsorted(ends))
         starts.append(block.starts[own])
         sums.append(block.sums[own])

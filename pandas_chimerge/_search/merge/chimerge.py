@@ -9,7 +9,7 @@
 """
 
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,15 +74,16 @@ def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | Non
     They come first, left to right, and change no interval's shares, mean or rate, so this is exact.
     """
     is_head = np.ones(intervals.size, np.bool_)
-    is_head[1:] = neighbour_scores(intervals.sums, rules.scoring) > 0
+    np.greater(neighbour_scores(intervals.sums, rules.scoring), 0, out=is_head[1:])
     lacking = rules.min_intervals - np.count_nonzero(is_head)
     if lacking > 0:
         is_head[np.flatnonzero(~is_head)[-lacking:]] = True
+    heads = is_head.nonzero()[0]
     if log is not None:
         starts = intervals.starts[~is_head]
         opens_step = (np.arange(len(starts)) == 0) | (not rules.all_ties)
         log.append(Merges(starts, np.zeros(len(starts)), opens_step, intervals.size))
-    return intervals if is_head.all() else intervals.pooled(np.flatnonzero(is_head))
+    return intervals if len(heads) == intervals.size else intervals.pooled(heads)
 
 
 def merge(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
@@ -128,10 +129,7 @@ def _merge_lowest_pairs(
         step_start = done
         while True:
             upper = lowest_entry(tree)
-            lower, after = previous[upper], following[upper]
-            for column in range(sums.shape[1]):
-                sums[lower, column] += sums[upper, column]
-            following[lower], previous[after], following[upper] = after, lower, _GONE
+            _join_to_previous(sums, links, upper)
             set_score(tree, upper, inf)
             merges.starts[done] = upper
             if len(merges.scores):
@@ -144,14 +142,28 @@ def _merge_lowest_pairs(
 
         # Score each interval that grew against both of its neighbours.
         for merged in range(step_start, done):
-            grown: Any = np.int64(previous[merges.starts[merged]])
-            before: Any = np.int64(previous[grown])
-            after = np.int64(following[grown])
+            grown = _linked(previous, merges.starts[merged])
+            after = _linked(following, grown)
             if grown > 0:
+                before = _linked(previous, grown)
                 set_score(tree, grown, _pair_score(sums, before, grown, rules))
             if after < size:
                 set_score(tree, after, _pair_score(sums, grown, after, rules))
     return done
+
+
+@inlined
+def _join_to_previous(sums: Floats, links: _Links, upper: int) -> None:
+    lower, after = links.previous[upper], links.following[upper]
+    for column in range(sums.shape[1]):
+        sums[lower, column] += sums[upper, column]
+    links.following[lower], links.previous[after], links.following[upper] = after, lower, _GONE
+
+
+@inlined
+def _linked(neighbours: Array, interval: int) -> int:
+    """Return neighbours[interval] as a 64-bit integer, so that the score compiles for one type."""
+    return np.int64(neighbours[interval])  # type: ignore[return-value]
 
 
 @inlined
