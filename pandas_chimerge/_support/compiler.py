@@ -4,8 +4,6 @@ Two things here are not in numba's manual, and tests/support/test_compiler.py pi
 `_nrt` flag, and that the files of a function's cache carry the function's name.
 """
 
-import os
-import threading
 import zlib
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
@@ -16,7 +14,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
-from pandas_chimerge._support.threads import off_main_thread, stop_if_abandoned
+from pandas_chimerge._support.threads import loading, off_main_thread, stop_if_abandoned
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -30,15 +28,6 @@ _SLOW_CELLS = 1_000_000  # a loop over more could keep Ctrl-C waiting
 _FLAGS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 _helpers: dict[Callable[..., Any], dict[str, Any]] = {}  # each with its own flags
-
-# A fork waits for the compiler. The child would otherwise inherit locks that nobody will release.
-_compiling = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_compiling.acquire,
-        after_in_parent=_compiling.release,
-        after_in_child=_compiling.release,
-    )
 
 
 def inlined(function: Function) -> Function:
@@ -107,7 +96,7 @@ def _types_of(values: tuple[Any, ...]) -> Hashable:
 
 
 def _compile(function: Any, args: tuple[Any, ...]) -> Any:
-    with _compiling:
+    with loading:
         stop_if_abandoned()
         import numba
 

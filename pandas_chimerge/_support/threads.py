@@ -28,6 +28,14 @@ _SLOW_AFTER = 2.0  # seconds
 _ROWS_WORTH_A_THREAD = 20_000  # below this, threads mostly wait for the interpreter's lock
 _ROWS_WORTH_A_SPAN = 100_000  # one pass over fewer takes less time than starting a thread
 
+# Held while a library is imported or a kernel compiled. A fork waits for it, as the child would
+# otherwise inherit locks that nobody will release.
+loading = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=loading.acquire, after_in_parent=loading.release, after_in_child=loading.release
+    )
+
 
 @dataclass
 class _Team:
@@ -139,7 +147,12 @@ def off_main_thread(job: Callable[[], Done]) -> Done:
 @cache
 def import_whole(name: str) -> ModuleType:
     """Import a module where Ctrl-C cannot leave it half loaded, and return it."""
-    return off_main_thread(partial(import_module, name))
+
+    def load() -> ModuleType:
+        with loading:
+            return import_module(name)
+
+    return off_main_thread(load)
 
 
 def stop_if_abandoned() -> None:
