@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from scipy.stats import dirichlet_multinomial, multinomial
 
 from pandas_chimerge._statistics import credibility, shrinkage
-from pandas_chimerge._statistics.scores import BASE, MEANS, TOTAL
+from pandas_chimerge._statistics.scores import BASE, MEANS, RATES, TOTAL
 from pandas_chimerge._statistics.shrinkage import shrunk_counts, shrunk_means
 
 
@@ -125,3 +125,20 @@ def test_two_large_values_that_meet_are_no_evidence():
     values[1, :2] = 2
     expected = shrunk_means(sums_of(values), MEANS).sums
     assert expected[1, TOTAL] < 0.5
+
+
+def test_lone_values_among_zeros_are_no_evidence():
+    values = np.zeros((50_000, 3))
+    values[:, 0] = np.random.default_rng(0).choice([-1, 0, 1], 50_000, p=[0.14, 0.72, 0.14])
+    expected = shrunk_means(sums_of(values), MEANS).sums
+    assert np.abs(expected[:, TOTAL]).max() < 0.1
+
+
+def test_one_huge_count_over_a_long_exposure_is_not_believed():
+    random = np.random.default_rng(0)
+    years = np.tile([2.0, 1.0, 0.5, 0.4], (500, 5))
+    claims = random.poisson(np.repeat([1.0, 5.0], 250)[:, None] * years)
+    claims[0, 0] = 200
+    sums = np.column_stack([part.sum(1) for part in (years, claims, claims**2 / years, years > 0)])
+    assert sums[0, TOTAL] / sums[0, BASE] > 10
+    assert shrunk_means(sums, RATES).sums[0, TOTAL] / sums[0, BASE] < 4
