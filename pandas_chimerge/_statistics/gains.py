@@ -73,7 +73,7 @@ def _in_whole_steps(gains: Floats, largest: float) -> Floats:
 def _fits_of_shares(counts: Floats) -> Floats:
     sizes, shrinkage = row_totals(counts), 1e-12 * counts.sum()  # just enough to avoid log(0)
     shrunk_sizes = span_sums(sizes) + shrinkage
-    gains = np.zeros_like(shrunk_sizes)
+    gains: Floats = np.zeros_like(shrunk_sizes)
     for column in counts.T:
         seen, overall = span_sums(column), column.sum() / sizes.sum()
         gains += seen * np.log((seen / overall + shrinkage) / shrunk_sizes)
