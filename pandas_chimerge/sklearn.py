@@ -16,6 +16,7 @@ from pandas_chimerge._support.signatures import with_options
 
 with needing_extra("sklearn"):
     import narwhals.stable.v1 as nw
+    import pyarrow as pa
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
@@ -130,8 +131,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, list | tuple):  # one array would make every number text, if any value is
         check_array(np.array(X, object), dtype=None, ensure_all_finite=False)
         return pd.DataFrame(list(map(list, X)))
-    array = check_array(X, dtype=None, ensure_all_finite=False)
-    return pd.DataFrame(array, columns=getattr(X, "columns", None), copy=False)
+    return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
 
 
 def _in_pandas(data: Any) -> Any:
@@ -141,6 +141,8 @@ def _in_pandas(data: Any) -> Any:
     if nw.dependencies.is_into_series(data):
         series = _in_pandas(nw.from_native(data, series_only=True).to_frame()).iloc[:, 0]
         return series.rename(series.name or None)
+    if isinstance(data, pa.RecordBatch):
+        data = pa.table(data)
     if not nw.dependencies.is_into_dataframe(data):
         return data
     other = nw.from_native(data, eager_only=True)
@@ -150,6 +152,8 @@ def _in_pandas(data: Any) -> Any:
             dtype.kind == "f" and other[name].dtype.is_integer()
         ):  # nulls made it float, which rounds
             frame[name] = pd.arrays.ArrowExtensionArray(other[name].to_arrow())
+        elif other[name].dtype == nw.Enum:  # which older Polars gives as unordered
+            frame[name] = frame[name].cat.as_ordered()
         elif isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
             # The order of first appearance would decide which class of a label is the event.
             frame[name] = frame[name].cat.reorder_categories(dtype.categories.sort_values())

@@ -119,7 +119,7 @@ def in_polars():
         "grade": pl.Series(["low"] * 100 + ["high"] * 100, dtype=pl.Enum(["low", "high"])),
         "text": pl.Series(["a"] * 100 + ["b"] * 100),
     }
-    return pl.DataFrame({name: series.scatter(1, None) for name, series in columns.items()})
+    return pl.DataFrame(columns).select(pl.when(pl.int_range(200) != 1).then(pl.all()))
 
 
 def in_pyarrow():
@@ -130,7 +130,7 @@ def in_pyarrow():
     return frame.to_arrow().set_column(6, "grade", grade)
 
 
-@pytest.mark.parametrize("make", [in_polars, in_pyarrow])
+@pytest.mark.parametrize("make", [in_polars, in_pyarrow, lambda: in_pyarrow().to_batches()[0]])
 def test_frames_of_other_libraries_keep_their_types(make):
     estimator = ChiMergeDiscretizer().fit(make(), step()["y"])
     result = estimator.result_
