@@ -1,7 +1,7 @@
 """Write the bin rule as a SELECT. `sql_dialects` has what differs between engines."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from math import ceil
 from typing import Any, Literal, TypeAlias
 
@@ -14,7 +14,7 @@ from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._support.checks import one_of
 from pandas_chimerge._support.errors import naming
 
-_MOST_BRANCHES = 16  # of one CASE; more intervals nest, so that a row meets few comparisons
+_MOST_BRANCHES = 16  # of one CASE; more are nested, so that a row meets few comparisons
 
 Answer: TypeAlias = Callable[[int], Sql]  # from an own code to what the query gives for it
 Branches: TypeAlias = list[tuple[Sql, Sql]]  # each WHEN with its THEN
@@ -89,15 +89,28 @@ def _binned(column: Sql, bins: FittedBins, output: str, engine: Dialect) -> Sql:
 
 def _search(reading: Reading, answer: Answer) -> tuple[Branches, Sql]:
     """Return the branches that find a value's code, and the answer if none of them holds."""
-    constants = defaultdict(list)
-    for value, code in reading.matches:
-        constants[code].append(reading.constant(value))
-    matches: Branches = [
-        (exp.In(this=reading.value.copy(), expressions=own), answer(code))
-        for code, own in constants.items()
-    ]
     intervals, otherwise = _intervals(reading, answer, range(len(reading.cuts) + 1))
-    return matches + intervals, otherwise
+    return _matches(reading, answer) + intervals, otherwise
+
+
+def _matches(reading: Reading, answer: Answer) -> Branches:
+    """Return the branches for categories or special values."""
+
+    def is_among(values: Iterable[Any]) -> Sql:
+        return exp.In(this=reading.value.copy(), expressions=list(map(reading.constant, values)))
+
+    by_code = defaultdict(list)
+    for value, code in reading.matches:
+        by_code[code].append(value)
+    are_numbers = all(isinstance(value, int | float) for value, _ in reading.matches)
+    if len(by_code) <= _MOST_BRANCHES or not are_numbers:
+        return [(is_among(values), answer(code)) for code, values in by_code.items()]
+    # Many bins are searched as intervals are, with each value as the lowest of its own.
+    code_of = dict(reversed(reading.matches))  # the first of two equal values counts
+    values = sorted(code_of)
+    as_cuts = reading._replace(cuts=values[1:], first_code=0)
+    search = _intervals(as_cuts, lambda at: answer(code_of[values[at]]), range(len(values)))
+    return [(is_among(values), _case(*search))]
 
 
 def _intervals(reading: Reading, answer: Answer, bins: range) -> tuple[Branches, Sql]:

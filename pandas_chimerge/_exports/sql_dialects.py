@@ -101,6 +101,15 @@ class Spark(Dialect):
     is_float32 = "TYPEOF(:x) = 'float'"
     naive_timestamp = "TIMESTAMPNTZ"
 
+    def categories(self, column: Sql, sort: str, matches: Matches, unseen: int) -> Plan:
+        plan = super().categories(column, sort, matches, unseen)
+        if sort != "text":
+            return plan
+        # A cast would drop the collation, but a CHAR(n) ignores its padding only without one.
+        why = f"Column {column.name}: it has a collation; cast it to STRING in a view."
+        error = exp.Anonymous(this="RAISE_ERROR", expressions=[self.text(why)])
+        return plan._replace(refusals=[(self.sql("TYPEOF(:x) LIKE '%collate%'", column), error)])
+
     def identifier(self, name: Hashable) -> exp.Identifier:
         if "${" in str(name):
             raise ValueError(
@@ -172,9 +181,12 @@ class SQLite(Dialect):
         plan = super().categories(column, sort, matches, unseen)
         if sort == "booleans":  # a cast would make any text false
             return plan._replace(usual=plan.usual._replace(value=column))
-        # SQLAlchemy writes a UUID as its bare digits.
-        bare = [(v.hex, code) for v, code in matches if sort == "text" and not isinstance(v, str)]
-        return plan._replace(usual=plan.usual._replace(matches=matches + bare))
+        # pandas makes a categorical a TEXT column, in which SQLite keeps 15 digits of a double.
+        held = [(float(f"{v:.15g}") if isinstance(v, float) else v, code) for v, code in matches]
+        if held == matches:
+            return plan
+        in_text = plan.usual._replace(matches=matches + held)
+        return plan._replace(others=[(self.sql("TYPEOF(:x) = 'text'", column), in_text)])
 
     def mixed_categories(self, column: Sql, sorts: set[str], matches: Matches, unseen: int) -> Plan:
         # A column of text would hold 1 and "1" alike.

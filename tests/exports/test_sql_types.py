@@ -67,7 +67,7 @@ def pandas_columns():
     columns["date"] = pd.Series([dt.date(2020, 1, 1 + at) for at in range(20)])
     columns["arrow date"] = columns["date"].astype("date32[pyarrow]")
     columns["category of integers"] = pd.Series(AT, dtype="category")
-    columns["category of doubles"] = pd.Series(TENTHS, dtype="category")
+    columns["category of doubles"] = pd.Series(AT / 3, dtype="category")
     return {f"{name} {at}": series for at, (name, series) in enumerate(columns.items())}
 
 
@@ -76,6 +76,8 @@ def pandas_columns():
 def test_every_dtype_fitted_before_and_after_its_trip_through_the_engine(engine, arrow):
     columns = pandas_columns()
     frame = keyed({name: columns[name] for name in columns if ("arrow" in name) == arrow})
+    if engine.dialect == "spark":  # which cannot load a NaN among categories that are integers
+        frame = frame.fillna(dict.fromkeys(frame.filter(like="category of integers"), 0))
     engine.write(frame)
     assert_same_bins(engine, finest_bins(frame), frame)
     back = engine.read()
@@ -203,6 +205,17 @@ def test_case_matters_whatever_the_collation(engine):
     engine.execute('CREATE TABLE "rows" (x TEXT COLLATE NOCASE, key INTEGER)')
     engine.execute('INSERT INTO "rows" SELECT * FROM plain')
     assert_same_bins(engine, finest_bins(frame), frame)
+
+
+def test_spark_refuses_a_collation_until_it_is_cast_away(engine):
+    only(engine, "spark")
+    back = create(engine, {"STRING": WORDS})
+    result = finest_bins(back)
+    engine.create("SELECT key, c0 COLLATE UTF8_LCASE AS c0 FROM `rows`")
+    with pytest.raises(Exception, match="Column c0: it has a collation"):
+        engine.connection.sql(result.to_sql("rows", dialect="spark")).collect()
+    engine.create("SELECT key, CAST(c0 AS STRING) AS c0 FROM `rows`")
+    assert_same_bins(engine, result, back)
 
 
 def test_edges_beyond_the_range_of_nanoseconds(engine):
