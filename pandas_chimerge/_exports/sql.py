@@ -41,7 +41,8 @@ def to_sql(fitted: Sequence[FittedBins], table: str, output: str, dialect: str, 
         with naming(bins.name):
             case = _binned(column, bins, output, engine)
         selected.append(exp.alias_(case, engine.identifier(bins.name), copy=False))
-    source = exp.table_(*map(engine.identifier, reversed(parts)))
+    names = map(engine.identifier, reversed(parts))
+    source = exp.Table(**dict(zip(["this", "db", "catalog"], names, strict=False)))
     query = exp.Select(expressions=selected).from_(source, copy=False)
     return query.sql(dialect, copy=False, pretty=True)
 
