@@ -1,7 +1,7 @@
 """The `.chimerge` accessor for Dask frames, registered on import. Needs the ``dask`` extra."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -14,7 +14,7 @@ from pandas_chimerge._entry_points import require_names
 from pandas_chimerge._fitting.coarse import fine_rule, sketched, snapped
 from pandas_chimerge._fitting.review import ColumnFit, check_before_fit, fit_with_doubts, review
 from pandas_chimerge._rules.interval_rule import IntervalRule
-from pandas_chimerge._support.errors import naming, needing_extra
+from pandas_chimerge._support.errors import naming, needing_extra, warn
 from pandas_chimerge._support.options import ColumnOptions, FrameOptions, Output
 from pandas_chimerge._support.settings import Settings, resolve
 from pandas_chimerge._support.signatures import taking
@@ -92,12 +92,7 @@ class DaskAccessor:
         transform = partial(
             require_result(result)._without_rows().transform, output=output, suffix=suffix
         )
-        for name in result.bins:
-            if _is_text(self._data, name):
-                raise TypeError(
-                    f"Column {name!r}: the bins are intervals, but it holds text; convert it. "
-                    f"{_CONVERT_STRING}."
-                )
+        _refuse_text(self._data, result.bins, "the bins are intervals")
         return self._data.map_partitions(transform, meta=transform(self._data._meta))
 
 
@@ -106,6 +101,9 @@ def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
     given: list[Any] = [name for name in (options.weights, options.exposure) if name is not None]
     reserved: Reserved = dict.fromkeys([label, *given])
     positions_of(frame._meta, reserved)
+    _refuse_text(frame, given, "weights and exposures must be numbers")
+    if options.target_type in ("continuous", "count") or options.exposure is not None:
+        _refuse_text(frame, [label], "the label must be a number")
     chosen, skipped = select_columns(frame._meta, options.columns, reserved)
     # Selecting first lets a columnar reader skip the rest.
     needed = [name for name in frame.columns if name in chosen or name in reserved]
@@ -123,9 +121,13 @@ def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
 
     target, n_unlabelled, names, also_skipped = delayed(_outline)(total).compute()
     skipped |= also_skipped
-    if options.columns is None:
-        texts = [name for name in skipped if _is_text(frame, name)]
-        skipped |= {name: f"{skipped[name]}. {_CONVERT_STRING}" for name in texts}
+    texts = [name for name in skipped if options.columns is None and _is_text(frame, name)]
+    if texts:  # a look at one partition is enough for a hint
+        for name in delayed(_once_objects)(frame[texts].to_delayed()[0]).compute():
+            skipped[name] = f"numbers or dates stored as text. {_CONVERT_STRING}"
+    classes = target.wording.classes
+    if classes and len(classes) > 10 and _look_like_objects(classes):
+        warn(f"The label {label!r} holds numbers as text, so each is a class. {_CONVERT_STRING}.")
     target = check_before_fit(target, n_unlabelled, names, skipped, settings)
     fits = [
         delayed(partial(_fit_column, name, target, settings.of(name)))(
@@ -134,6 +136,22 @@ def _fit(frame: Any, label: Hashable, settings: Settings) -> ChiMergeResult:
         for at, name in enumerate(names)
     ]
     return ChiMergeResult(review(compute(*fits)), skipped)
+
+
+def _refuse_text(frame: Any, names: Iterable[Hashable], why: str) -> None:
+    for name in names:
+        if _is_text(frame, name):
+            raise TypeError(f"Column {name!r}: {why}, but it holds text. {_CONVERT_STRING}.")
+
+
+def _look_like_objects(values: Sequence[Any]) -> bool:
+    matches = [isinstance(v, str) and _ONCE_AN_OBJECT.fullmatch(v) for v in values[:100]]
+    return bool(matches) and all(matches)
+
+
+def _once_objects(partition: pd.DataFrame) -> list[Hashable]:
+    samples = {name: series.dropna().iloc[:100].tolist() for name, series in partition.items()}
+    return [name for name, sample in samples.items() if _look_like_objects(sample)]
 
 
 def _is_text(frame: Any, name: Hashable) -> bool:
@@ -196,8 +214,7 @@ def _fit_column(
 ) -> ColumnFit:
     with naming(name):
         fit = fit_with_doubts(name, table, target, options)
-    sample = table.values[:100].tolist()
-    if sample and all(isinstance(v, str) and _ONCE_AN_OBJECT.fullmatch(v) for v in sample):
+    if _look_like_objects(table.values[:100].tolist()):
         doubt = f"holds numbers or dates as text, so it was grouped. {_CONVERT_STRING}."
         return fit._replace(doubts=[*fit.doubts, doubt])
     return fit

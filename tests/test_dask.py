@@ -188,3 +188,14 @@ def test_objects_that_dask_made_text_point_to_its_setting(make):
     with dask.config.set({"dataframe.convert-string": False}):
         as_objects = dd.from_pandas(frame, npartitions=2)
         assert as_objects.chimerge.fit("y", columns="x")["x"].cuts == in_memory["x"].cuts
+
+
+def test_a_label_or_weights_that_dask_made_text_point_to_its_setting():
+    frame = step()
+    frame["amount"] = [Decimal(at + 1) / 10 for at in frame["x"]]
+    as_text = dd.from_pandas(frame, npartitions=2)
+    with pytest.warns(UserWarning, match="label 'amount' .*convert-string"):
+        as_text.chimerge.fit("amount")
+    for given in ({"label": "amount", "target_type": "continuous"}, {"weights": "amount"}):
+        with pytest.raises(TypeError, match=r"Column 'amount'.*convert-string"):
+            as_text.chimerge.fit(**{"label": "y"} | given)
