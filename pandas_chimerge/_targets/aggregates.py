@@ -38,6 +38,10 @@ def read_aggregates(table: pd.DataFrame, target_type: TargetType) -> tuple[Label
                 f"a table for a {name} label needs the columns {', '.join(sorted(needed))}"
                 f"{extra}, as frequency_table gives them; it has {', '.join(map(str, names))}."
             )
+    if target_type not in ("auto", "classes"):
+        raise ValueError(
+            f"fit_table reads no table for a {target_type} label; use fit or fit_chunks."
+        )
     return _read_classes(table, cells)
 
 

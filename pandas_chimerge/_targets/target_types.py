@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from pandas_chimerge._columns.values import Series, factorize, kind_of
 from pandas_chimerge._support.options import TargetType
@@ -33,12 +34,13 @@ def choose_type(target_type: TargetType, labels: Series, has_exposure: bool) -> 
 
 def join_targets(chunks: Sequence[Target], target_type: TargetType) -> Target:
     """Return the target of all chunks together, as it would have been read from one frame."""
-    if all(isinstance(chunk, Classes) for chunk in chunks):
-        classes = Classes.joined(chunks)
-        is_guessed = target_type == "auto"
-        if not (is_guessed and _are_many_numbers(classes.classes.to_series())):
-            return classes
-    return (Counts if isinstance(chunks[0], Counts) else Continuous).joined(chunks)
+    kinds = {type(chunk) for chunk in chunks}
+    if len(kinds) > 1:  # only "auto" reads chunks in two ways: as a few numbers, and as many
+        return Continuous.joined(chunks)
+    target = kinds.pop().joined(chunks)
+    if target_type == "auto" and isinstance(target, Classes):
+        return Continuous.joined(chunks) if _are_many_numbers(pd.Series(target.classes)) else target
+    return target
 
 
 def refuse_if_ambiguous(target: Target, target_type: TargetType) -> None:
