@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pandas_chimerge._fitting.categories import find_pool, in_order
+from pandas_chimerge._fitting.groups import find_groups
 from pandas_chimerge._fitting.prepare import (
     one_bin_rule,
     starting_intervals,
@@ -18,19 +19,16 @@ from pandas_chimerge._rules.edges import cuts_below, ends_around, given_cuts
 from pandas_chimerge._rules.group_rule import GroupRule
 from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._rules.rule import Rule
-from pandas_chimerge._search.grouping import Grouping, group_categories
 from pandas_chimerge._search.intervals import Intervals
-from pandas_chimerge._search.limits import Limits
+from pandas_chimerge._search.limits import Limits, conflict
 from pandas_chimerge._search.merging import search_by_merging
 from pandas_chimerge._search.outcome import Method, Outcome, Stop
 from pandas_chimerge._search.plan import best_outcome
 from pandas_chimerge._search.refining import search_by_refining
-from pandas_chimerge._support.arrays import Floats
-from pandas_chimerge._support.checks import UNSEEN
 from pandas_chimerge._support.options import ColumnOptions
 from pandas_chimerge._support.settings import has_own_bins
 from pandas_chimerge._tables.frequency import FrequencyTable
-from pandas_chimerge._targets.base import Target, dot
+from pandas_chimerge._targets.base import Target
 
 
 class Found(NamedTuple):
@@ -54,7 +52,7 @@ def find_rule(table: FrequencyTable, target: Target, options: ColumnOptions) -> 
     if len(ordinary.values) == 0:
         return Found(rule, method, Stop.ONLY_SPECIAL if len(table.values) else Stop.ALL_MISSING)
     if isinstance(rule, GroupRule) and method is Method.GROUPING:
-        rule, stop = _find_groups(rule, ordinary, target, options)
+        rule, stop = find_groups(rule, ordinary, target, options)
     else:
         rule, stop = _find_intervals(rule, ordinary, target, options)
     return Found(rule, method, Stop.CONSTANT if len(ordinary.values) == 1 else stop)
@@ -64,7 +62,7 @@ def search_intervals(
     table: FrequencyTable, rows: Intervals, limits: Limits, options: ColumnOptions
 ) -> Outcome:
     """Return the intervals of values that have an order, by merging or by refining."""
-    if _lacks_a_class(rows.sums, limits):
+    if limits.rule_out_any_cut(rows.sums):
         return Outcome(rows.pooled(np.zeros(1, np.intp)), None, Stop.TOO_FEW_OF_A_CLASS)
     search: Any = search_by_merging
     if options.refine:
@@ -73,24 +71,6 @@ def search_intervals(
     if outcome is None:
         raise ValueError(conflict(rows.sums, limits, options))
     return outcome
-
-
-def conflict(sums: Floats, limits: Limits, options: ColumnOptions) -> str:
-    """Return the message for limits that no cuts meet."""
-    total = dot(sums, limits.rules.floors.size_weights).sum()
-    if total < limits.rules.floors.min_size:
-        return (
-            f"min_frequency={options.min_frequency} cannot hold, even with min_intervals=1: the "
-            f"ordinary bins have {total:,.10g} rows in all. Lower it, or give it as a share."
-        )
-    given = {
-        name: getattr(options, name) for name in ("min_frequency", "min_per_class", "monotonic")
-    }
-    named = " and ".join(f"{name}={value!r}" for name, value in given.items() if value)
-    return (
-        f"no cuts were found that meet min_intervals={options.min_intervals} together with "
-        f"{named}. Lower min_intervals, or relax the other limit."
-    )
 
 
 def _find_intervals(
@@ -105,45 +85,6 @@ def _find_intervals(
         return _with_cuts(rule, tuple(cuts.tolist()), table), outcome.stop
     groups = tuple(tuple(run.tolist()) for run in np.split(table.values, starts))
     return GroupRule(groups=groups, specials=rule.specials), outcome.stop
-
-
-def _find_groups(
-    rule: GroupRule, table: FrequencyTable, target: Target, options: ColumnOptions
-) -> tuple[Rule, Stop]:
-    """The pool is searched as one more category, unless the user places unseen values."""
-    pool = find_pool(table, target)
-    named = in_order(table.take(np.flatnonzero(~pool.members)))
-    if len(named.values) == 0:
-        return replace(rule, pool_share=pool.share, placed={rule.unseen_code: 0}), Stop.ONLY_RARE
-    sums, trusted = target.evidence(named.sums), trusted_sums(named, target)
-    is_pool_searched = pool.share > 0 and UNSEEN not in (options.place or {})
-    if is_pool_searched:
-        pooled = table.take(np.flatnonzero(pool.members))
-        sums = np.vstack([sums, target.evidence(pooled.sums).sum(axis=0)])
-        if trusted is not None:
-            trusted = np.vstack([trusted, np.sum(trusted_sums(pooled, target), axis=0)])  # type: ignore[arg-type]
-
-    # The groups are sorted by their means afterwards, so they have any shape.
-    limits = replace(Limits.of(sums, target, options), shapes=(None,))
-    grouping: Grouping | None = Grouping(np.zeros(len(sums), np.intp), Stop.TOO_FEW_OF_A_CLASS)
-    if not _lacks_a_class(sums, limits):
-        grouping = group_categories(sums, limits, trusted)
-    if grouping is None:
-        raise ValueError(conflict(sums, limits, options))
-
-    own = grouping.groups[: len(named.values)]
-    ends = np.bincount(own, minlength=grouping.groups.max() + 1).cumsum()
-    runs = np.split(named.values[np.argsort(own, kind="stable")], ends[:-1])
-    unseen_code = len(runs) + len(rule.specials) + 1
-    placed = {unseen_code: int(grouping.groups[-1])} if is_pool_searched else {}
-    groups = tuple(tuple(run.tolist()) for run in runs)
-    return replace(rule, groups=groups, placed=placed, pool_share=pool.share), grouping.stop
-
-
-def _lacks_a_class(sums: Floats, limits: Limits) -> bool:
-    """Return whether even one bin would break min_per_class."""
-    least = limits.rules.floors.min_sum
-    return bool(least and np.einsum("ij->j", sums).min() < least)
 
 
 def _given_rule(rule: Rule, table: FrequencyTable, target: Target, options: ColumnOptions) -> Rule:

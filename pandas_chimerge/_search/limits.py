@@ -1,6 +1,6 @@
 """What the intervals of one column must satisfy: its options, as numbers for its table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Self
 
@@ -66,6 +66,15 @@ class Limits:
             return "min_per_class"
         return None if self.shapes_of(sums) else "monotonic"
 
+    def rule_out_any_cut(self, sums: Floats) -> bool:
+        """Return whether even one bin of all these rows would break min_per_class."""
+        least = self.rules.floors.min_sum
+        return bool(least and np.einsum("ij->j", sums).min() < least)
+
+    def without_shape(self) -> Self:
+        """Return the limits for groups of categories. Sorting by mean gives them any shape."""
+        return replace(self, shapes=(None,))
+
     def shapes_of(self, sums: Floats) -> list[str | None]:
         """Return those of the allowed shapes that bins with these sums have."""
         terms = self.target.mean_terms
@@ -78,3 +87,21 @@ class Limits:
         for column in slots.T if floors.min_sum else ():
             allowed &= span_sums(np.ascontiguousarray(column)) >= floors.min_sum
         return allowed
+
+
+def conflict(sums: Floats, limits: Limits, options: ColumnOptions) -> str:
+    """Return the message for limits that no cuts meet."""
+    total = dot(sums, limits.rules.floors.size_weights).sum()
+    if total < limits.rules.floors.min_size:
+        return (
+            f"min_frequency={options.min_frequency} cannot hold, even with min_intervals=1: the "
+            f"ordinary bins have {total:,.10g} rows in all. Lower it, or give it as a share."
+        )
+    given = {
+        name: getattr(options, name) for name in ("min_frequency", "min_per_class", "monotonic")
+    }
+    named = " and ".join(f"{name}={value!r}" for name, value in given.items() if value)
+    return (
+        f"no cuts were found that meet min_intervals={options.min_intervals} together with "
+        f"{named}. Lower min_intervals, or relax the other limit."
+    )
