@@ -28,21 +28,10 @@ def fit_column(
     if method is Method.GIVEN:
         _check_given_bins(_evidence(own_sums, rule, target), len(table.values), target, options)
 
-    if (
-        options.missing == "merge"
-        and table.missing.any()
-        and _evidence(own_sums, rule, target).any()
-    ):
-        bins = _evidence(own_sums, rule, target)
-        limits = Limits.of(bins, target, options)
-        if method is Method.GROUPING:  # which is sorted next, so keeps any shape
-            limits = replace(limits, shapes=(None,))
-        destination = most_alike_bin(bins, target.evidence(table.missing), limits)
-        rule = rule.placing({rule.missing_code: destination})
-
-    if method is Method.GROUPING and target.mean_terms and rule.n_bins > 1:
-        # Only now does the event class matter, so it cannot have settled any tie.
-        assert isinstance(rule, GroupRule)
+    if options.missing == "merge" and table.missing.any():
+        rule = _with_missing_merged(rule, method, own_sums, target, options)
+    if isinstance(rule, GroupRule) and method is Method.GROUPING and target.mean_terms:
+        # Groups are sorted last, so that the choice of pos_label cannot have settled any tie.
         order = np.argsort(target.means(_evidence(own_sums, rule, target)), kind="stable")
         order = order[::-1] if options.monotonic == "decreasing" else order
         rule, own_sums[: len(order)] = rule.reordered(order.tolist()), own_sums[order]
@@ -62,19 +51,33 @@ def _evidence(own_sums: Floats, rule: Rule, target: Target) -> Floats:
     return target.evidence(with_placed(own_sums, rule)[: rule.n_bins])
 
 
-def _check_given_bins(bins: Floats, n_values: int, target: Target, options: ColumnOptions) -> None:
-    limits = Limits.of(bins, target, options)
+def _with_missing_merged(
+    rule: Rule, method: Method, own_sums: Floats, target: Target, options: ColumnOptions
+) -> Rule:
+    evidence = _evidence(own_sums, rule, target)
+    if not evidence.any():
+        return rule
+    limits, missing = Limits.of(evidence, target, options), own_sums[rule.missing_code]
+    limits = limits.without_shape() if method is Method.GROUPING else limits
+    destination = most_alike_bin(evidence, target.evidence(missing), limits)
+    return rule.placing({rule.missing_code: destination})
+
+
+def _check_given_bins(
+    evidence: Floats, n_values: int, target: Target, options: ColumnOptions
+) -> None:
+    limits = Limits.of(evidence, target, options)
     rules = limits.rules._replace(min_intervals=min(options.min_intervals, n_values))
-    if broken := replace(limits, rules=rules).broken_by(bins):
+    if broken := replace(limits, rules=rules).broken_by(evidence):
         raise ValueError(
             f"the given {'groups' if options.cuts is None else 'cuts'} break "
             f"{broken}={getattr(options, broken)!r}; change them, or leave that option out."
         )
 
 
-def _settled_shape(bins: Floats, target: Target, options: ColumnOptions) -> str | None:
+def _settled_shape(evidence: Floats, target: Target, options: ColumnOptions) -> str | None:
     """Return the simplest allowed shape that the bins have. One bin settles no choice of them."""
-    limits = Limits.of(bins, target, options)
-    if len(bins) == 1 and len(limits.shapes) > 1:
+    limits = Limits.of(evidence, target, options)
+    if len(evidence) == 1 and len(limits.shapes) > 1:
         return None
-    return next(iter(limits.shapes_of(bins)), None)
+    return next(iter(limits.shapes_of(evidence)), None)

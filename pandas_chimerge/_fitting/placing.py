@@ -14,13 +14,15 @@ from pandas_chimerge._support.checks import MISSING, UNSEEN
 from pandas_chimerge._support.options import Places
 
 
-def most_alike_bin(bins: Floats, missing: Floats, limits: Limits) -> int:
+def most_alike_bin(evidence: Floats, missing: Floats, limits: Limits) -> int:
     """Return the bin that scores lowest against the missing rows, of those that keep the shape."""
-    positions = np.arange(len(bins))
-    pairs = np.insert(bins, positions + 1, missing, axis=0)  # each bin, then the missing rows
+    positions = np.arange(len(evidence))
+    pairs = np.insert(evidence, positions + 1, missing, axis=0)  # each bin, then the missing rows
     by_likeness = np.argsort(neighbour_scores(pairs, limits.rules.scoring)[::2], kind="stable")
-    filled = [int(at) for at in by_likeness if bins[at].any()]
-    keeping = (at for at in filled if limits.shapes_of(bins + np.outer(positions == at, missing)))
+    filled = [int(at) for at in by_likeness if evidence[at].any()]
+    keeping = (
+        at for at in filled if limits.shapes_of(evidence + np.outer(positions == at, missing))
+    )
     return next(keeping, filled[0])
 
 

@@ -78,6 +78,8 @@ class GroupRule(Rule):
 
     def reordered(self, order: Sequence[int]) -> Self:
         """Return the rule whose bin i is this one's bin order[i]."""
+        if list(order) == sorted(order):
+            return self
         placed = {code: order.index(destination) for code, destination in self.placed.items()}
         return replace(self, groups=tuple(self.groups[at] for at in order), placed=placed)
 
