@@ -37,13 +37,7 @@ def to_crosstab(table: FrequencyTable, series: Series, target: Target) -> pd.Dat
         index = index.infer_objects()
     elif dtype != np.dtype("float16"):  # which no index can hold
         index = index.astype(dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype)
-    frame = target.as_frame(table.sums, index.rename(series.name))
-    # As in pd.crosstab, a class has a column only if it has rows with a value.
-    return (
-        frame.take(np.flatnonzero(table.sums.any(axis=0)), axis=1)
-        if target.wording.classes
-        else frame
-    )
+    return target.as_crosstab(table.sums, index.rename(series.name))
 
 
 def from_crosstab(

@@ -91,6 +91,10 @@ class Target(ABC):
     def as_frame(self, sums: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
         """Return a table as users see it, and as `fit_table` takes it."""
 
+    def as_crosstab(self, sums: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
+        """Return a column's whole frequency table, for `frequency_table`."""
+        return self.as_frame(sums, index)
+
     # The size and the mean of a row
 
     @property

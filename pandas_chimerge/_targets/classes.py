@@ -138,6 +138,10 @@ class Classes(Target):
     def as_frame(self, sums: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
         return pd.DataFrame(as_counted(sums), index, self.classes.set_names([self.name]))
 
+    def as_crosstab(self, sums: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
+        """As in pd.crosstab, a class has a column only if it has rows with a value."""
+        return self.as_frame(sums, index).take(np.flatnonzero(sums.any(axis=0)), axis=1)
+
     @cached_property
     def size_weights(self) -> Floats:
         return np.ones(len(self.classes))
