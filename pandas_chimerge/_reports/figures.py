@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge._columns.periods import read_periods
+from pandas_chimerge._columns.by_period import read_periods
 from pandas_chimerge._columns.scales import object_array
 from pandas_chimerge._columns.selection import column_named, positions_of
 from pandas_chimerge._rules.counting import BinSums, count_rows, with_placed

@@ -37,8 +37,8 @@ class Rule(ABC):
 
     def __post_init__(self) -> None:
         for values, name in self.specials:
-            is_whole = len(values) == 1 if name is None else isinstance(name, str) and values
-            require(is_whole, "a special bin needs one value, or a name and some values")
+            is_complete = len(values) == 1 if name is None else isinstance(name, str) and values
+            require(is_complete, "a special bin needs one value, or a name and some values")
         for code, destination in self.placed.items():
             is_valid = type(code) is type(destination) is int
             require(

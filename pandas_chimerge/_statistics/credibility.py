@@ -27,7 +27,7 @@ class Model(Protocol):
     overall: Floats  # the values of all rows together
     sizes: Floats
     variances: Floats  # of each value's noise, for a size of 1
-    weakest: float  # the lowest strength worth trying
+    lowest_strength: float  # of those that are worth trying
 
     def possible(self, centres: Floats) -> Floats:
         """Return these values, or ones near them that a category could have."""
@@ -56,23 +56,23 @@ def posterior(model: Model, rows: Floats) -> Posterior:
 
     Rare categories often differ from common ones, so a centre that moves with size is tried too.
     """
-    credibility, evidence = _credibility(model, lambda _: model.overall[None])
+    credibility, log_evidence = _credibility(model, lambda _: model.overall[None])
     trend = _trend(model, credibility, np.log(rows))
     expected = np.empty(model.totals.shape)
     for block in _blocks(model):
         expected[block] = _shrunk(model, block, credibility, model.overall)
     if trend is None:
-        return Posterior(expected, credibility, evidence)
+        return Posterior(expected, credibility, log_evidence)
 
-    with_trend, trend_evidence = _credibility(model, trend)
-    trend_evidence -= _cost_of_a_trend(model)
-    evidence = np.logaddexp(trend_evidence, evidence)
-    chance = np.exp(trend_evidence - evidence)  # that the trend is real
+    with_trend, trend_log_evidence = _credibility(model, trend)
+    trend_log_evidence -= _cost_of_a_trend(model)
+    log_evidence = np.logaddexp(trend_log_evidence, log_evidence)
+    chance = np.exp(trend_log_evidence - log_evidence)  # that the trend is real
     for block in _blocks(model):
         expected[block] += chance * (
             _shrunk(model, block, with_trend, trend(block)) - expected[block]
         )
-    return Posterior(expected, credibility + chance * (with_trend - credibility), evidence)
+    return Posterior(expected, credibility + chance * (with_trend - credibility), log_evidence)
 
 
 def log_odds_of_levels(model: Model, log_evidence: float, groups: Integers) -> float:
@@ -135,8 +135,10 @@ def _blocks(model: Model) -> list[slice]:
 def _credibility(model: Model, centres: _Centres) -> tuple[Floats, float]:
     """Return each category's credibility, averaged over the priors, and their log-evidence."""
     priors, log_beliefs = _priors()
-    ratio = max(model.sizes.sum(), 100) / model.weakest
-    strengths = model.weakest * ratio ** (np.arange(_N_STRENGTHS) / (_N_STRENGTHS - 1))[:, None]
+    ratio = max(model.sizes.sum(), 100) / model.lowest_strength
+    strengths = (
+        model.lowest_strength * ratio ** (np.arange(_N_STRENGTHS) / (_N_STRENGTHS - 1))[:, None]
+    )
 
     likelihoods = []
     for block in _blocks(model):

@@ -36,9 +36,9 @@ def gains_on_unseen_rows(sums: Floats, kind: int = SHARES) -> Floats:
         return gains
     estimate = smoothed(sample)
     is_signal = estimate.log_evidence >= _LEAST_LOG_EVIDENCE
-    if is_signal and kind == MEANS and sample.weights.min() < 0.5:
-        # A skewed label spreads most where its mean is high, so full weights hold those means down.
-        estimate = smoothed(sample._replace(weights=np.sqrt(sample.weights)))
+    if is_signal and kind == MEANS and sample.trust.min() < 0.5:
+        # A skewed label spreads most where its mean is high, so distrust holds those means down.
+        estimate = smoothed(sample._replace(trust=np.sqrt(sample.trust)))
     listed = _expected_log_likelihoods(sample, estimate.rates[:, sample.stand_ins])
     listed -= _COST_OF_ONE_ROW / np.maximum(listed_span_sums(sample.rows), 1.0) ** 2
 

@@ -1,4 +1,4 @@
-"""The slots of any target in the one form that refine's models read, with their noise measured.
+"""Turn the sums of slots into a `Sample`, the one form that refine's models read for any target.
 
 The noise of classes follows from their counts. That of amounts has to be read from the sums of
 squares, slot by slot, as real labels are skewed and their spread grows with their mean.
@@ -24,15 +24,15 @@ class Sample(NamedTuple):
     """What was observed in each slot, and how far it can be trusted.
 
     A slot's rates are ``totals / bases``: its class shares, its mean, or its count per exposure.
-    Both are scaled so that a slot of weight 1 has the noise of its likelihood: multinomial, normal
-    with a variance of 1 / base, or Poisson.
+    Both are scaled so that a fully trusted slot has the noise of its likelihood: multinomial,
+    normal with a variance of 1 / base, or Poisson.
     """
 
     kind: int
     rows: Floats
     bases: Floats
     totals: Floats  # a row for each class, or else one row, and a column for each slot
-    weights: Floats  # below 1 for a slot that is noisier than most
+    trust: Floats  # below 1 for a slot that is noisier than most
     # The slot whose true rates each is taken to have: itself, unless an outlier hides its own.
     stand_ins: Integers | slice = slice(None)
 
@@ -57,13 +57,13 @@ def sample_of(sums: Floats, kind: int) -> Sample | None:
         sizes = row_totals(counts)
         sample = Sample(kind, sizes, sizes, np.ascontiguousarray(counts.T), np.ones(len(sizes)))
         return sample if len(sample.totals) > 1 else None
-    amounts = _tamed(sums, sums[:, BASE if kind == MEANS else ROWS])
-    if not amounts.is_usual.any() or np.ptp(amounts.means) <= 1e-12 * np.abs(amounts.means).max():
+    tamed = _tamed(sums, sums[:, BASE if kind == MEANS else ROWS])
+    if not tamed.is_usual.any() or np.ptp(tamed.means) <= 1e-12 * np.abs(tamed.means).max():
         return None
-    return _sample_of_means(amounts) if kind == MEANS else _sample_of_counts(amounts)
+    return _sample_of_means(tamed) if kind == MEANS else _sample_of_counts(tamed)
 
 
-class _Amounts(NamedTuple):
+class _TamedSlots(NamedTuple):
     """The slots of a continuous or count label, with outliers tamed."""
 
     rows: Floats
@@ -75,7 +75,7 @@ class _Amounts(NamedTuple):
     stand_ins: Integers
 
 
-def _tamed(sums: Floats, rows: Floats) -> _Amounts:
+def _tamed(sums: Floats, rows: Floats) -> _TamedSlots:
     """Find the slots that hold a huge value, and scale it down.
 
     It is left large enough to deter a small bin, whose mean it would ruin, but hides nothing.
@@ -96,12 +96,14 @@ def _tamed(sums: Floats, rows: Floats) -> _Amounts:
     kept = np.sqrt(widest / np.maximum(spreads, widest + _TINY))
     means = np.where(is_usual, means, nearest + kept * (means - nearest))
     stand_ins = np.where(is_usual, np.arange(len(rows)), neighbours)
-    return _Amounts(rows, bases, means, bases @ means / bases.sum(), spreads, is_usual, stand_ins)
+    return _TamedSlots(
+        rows, bases, means, bases @ means / bases.sum(), spreads, is_usual, stand_ins
+    )
 
 
-def _sample_of_means(amounts: _Amounts) -> Sample:
+def _sample_of_means(tamed: _TamedSlots) -> Sample:
     """Scale the label to a mean of 0 and a variance of 1, so that its units change nothing."""
-    rows, bases, means, overall, spreads, is_usual, stand_ins = amounts
+    rows, bases, means, overall, spreads, is_usual, stand_ins = tamed
     between = bases @ (means - overall) ** 2 / rows.sum()
     usual_noise = max(spreads @ is_usual / (rows @ is_usual), 1e-9 * between)
     variance = usual_noise + between
@@ -113,20 +115,22 @@ def _sample_of_means(amounts: _Amounts) -> Sample:
     return Sample(MEANS, rows, bases, (bases * rates)[None], usual_noise / noise, stand_ins)
 
 
-def _sample_of_counts(amounts: _Amounts) -> Sample:
+def _sample_of_counts(tamed: _TamedSlots) -> Sample:
     """Divide the counts by their dispersion, variance over mean, which is at least Poisson's 1."""
-    rows, bases, means, overall, spreads, is_usual, stand_ins = amounts
-    own = np.where(means > 0, spreads / rows / np.maximum(means, 1e-9 * overall), 0.0)
+    rows, bases, means, overall, spreads, is_usual, stand_ins = tamed
+    dispersions = np.where(means > 0, spreads / rows / np.maximum(means, 1e-9 * overall), 0.0)
     events, unevenness = bases * means * is_usual, _unevenness(bases / rows, rows)
-    excess = max(own @ events / (events.sum() + _TINY) - 1, 0)
+    excess = max(dispersions @ events / (events.sum() + _TINY) - 1, 0)
     # An event in a very short exposure inflates the spread far more than it moves a total. So
     # the dispersion is held to a little over what the scatter from each slot to the next shows.
     can_tell = unevenness > 1 + 1e-9 and len(rows) >= _SLOTS_TO_SEE_SCATTER
-    most = max(1.5 * _scatter(bases, means) - 1, 0) if can_tell else inf
-    scale = most / excess if most < excess * unevenness else unevenness
-    usual_noise = 1 + excess * scale
+    excess_cap = max(1.5 * _scatter(bases, means) - 1, 0) if can_tell else inf
+    excess_factor = excess_cap / excess if excess_cap < excess * unevenness else unevenness
+    usual_noise = 1 + excess * excess_factor
     # A slot is not distrusted just for a low rate.
-    noise = np.maximum(1 + (own * np.minimum(means / overall, 1) - 1) * scale, usual_noise)
+    noise = np.maximum(
+        1 + (dispersions * np.minimum(means / overall, 1) - 1) * excess_factor, usual_noise
+    )
     # Exposure is measured in average rows, or in expected events where a row has more than one.
     unit = min(bases.sum() / rows.sum(), 1 / overall)
     bases, rates = bases / (unit * usual_noise), means * unit

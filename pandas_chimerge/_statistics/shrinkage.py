@@ -16,13 +16,13 @@ from pandas_chimerge._support.arrays import Floats, Integers, row_totals
 
 _MOST_ROWS = 1e9  # past this no noise is left to take out, and likelihoods would lose their digits
 _HUGE = 5.0  # standard deviations: one value counts for no more
-_MOST_FOR_A_ROW = 4.0  # that it can add to a squared z-score, however far out it lies
+_MOST_FOR_A_ROW = 4.0  # the most that one row adds to a squared z-score, however far out it lies
 _LONG_EXPOSURE = 2.5  # in mean exposures
 _TINY = 1e-300
 
 
 class Shrunk(NamedTuple):
-    """The sums to expect, and a judge of whether the categories in each group are just alike."""
+    """The sums to expect, and the log-odds that the categories of each group share one rate."""
 
     sums: Floats
     log_odds_of_levels: Callable[[Integers], float]
@@ -31,9 +31,9 @@ class Shrunk(NamedTuple):
 def shrunk_counts(counts: Floats) -> Shrunk:
     """Return the counts of each class to expect from as many new rows of each category."""
     model = _Shares(counts)
-    expected, credibility, evidence = posterior(model, model.bases)
+    expected, credibility, log_evidence = posterior(model, model.bases)
     restore_patterns(counts, expected, credibility)
-    return Shrunk(expected, partial(log_odds_of_levels, model, evidence))
+    return Shrunk(expected, partial(log_odds_of_levels, model, log_evidence))
 
 
 def shrunk_means(sums: Floats, kind: int) -> Shrunk:
@@ -66,10 +66,10 @@ def shrunk_means(sums: Floats, kind: int) -> Shrunk:
     unit = np.sqrt(squares / bases.sum())
     tamed_gaps = np.sign(gaps) * np.sqrt(kept / bases) / unit
     model = _Means(tamed_gaps, bases * (unit**2 / noise), surplus / noise)
-    expected_gaps, _, evidence = posterior(model, rows)
+    expected_gaps, _, log_evidence = posterior(model, rows)
     expected = sums.copy()
     expected[:, TOTAL] += bases * (unit * expected_gaps[:, 0] - gaps)
-    return Shrunk(expected, partial(log_odds_of_levels, model, evidence))
+    return Shrunk(expected, partial(log_odds_of_levels, model, log_evidence))
 
 
 def noise_of_a_row(sums: Floats, kind: int) -> float:
@@ -96,7 +96,7 @@ def _moments(sums: Floats, kind: int) -> tuple[Floats, Floats, Floats, Floats]:
 class _Shares:
     """Class shares, which have a Dirichlet prior and multinomial noise."""
 
-    weakest = 0.25
+    lowest_strength = 0.25
 
     def __init__(self, counts: Floats) -> None:
         self.totals, self.bases = counts, row_totals(counts)
@@ -135,7 +135,7 @@ class _Shares:
 class _Means:
     """Means in standard deviations from the overall mean, with a normal prior and normal noise."""
 
-    weakest = 0.01
+    lowest_strength = 0.01
 
     def __init__(self, means: Floats, sizes: Floats, surplus: Floats) -> None:
         self.totals, self.bases, self.sizes = means[:, None], np.ones(len(means)), sizes

@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
 
 class _Slots(NamedTuple):
-    """A sample with its weights multiplied in."""
+    """A sample with the trust in each slot multiplied in."""
 
     kind: int
     bases: Floats
@@ -51,7 +51,7 @@ def smoothed(sample: Sample) -> Estimate:
 
 
 def _weighted(sample: Sample) -> _Slots:
-    weights = sample.weights * min(1.0, _MOST_BASE / sample.bases.sum())
+    weights = sample.trust * min(1.0, _MOST_BASE / sample.bases.sum())
     bases, totals, rows = sample.bases * weights, sample.totals * weights, sample.rows
     overall = totals.sum(axis=1, keepdims=True) / bases.sum()
     # Distance is measured in rows, not in values, so any increasing rescaling gives the same bins.

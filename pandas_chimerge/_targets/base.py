@@ -100,7 +100,7 @@ class Target(ABC):
     @property
     @abstractmethod
     def size_weights(self) -> Floats:
-        """The size of a row, in rows of the frame or their weight, is its sums times these."""
+        """`dot(sums, size_weights)` is the number of observations in each row of a table."""
 
     @property
     @abstractmethod
@@ -142,7 +142,7 @@ class Target(ABC):
 
     @abstractmethod
     def degrees_of_freedom(self, sums: Floats) -> int:
-        """Return those of the score of two neighbours."""
+        """Return the degrees of freedom of a pair's score."""
 
     @abstractmethod
     def chi_square(self, sums: Floats) -> float:
@@ -150,27 +150,27 @@ class Target(ABC):
 
     @abstractmethod
     def gains_on_seen_rows(self, slots: Floats) -> Floats:
-        """Return, for each span of slots, how well it fits its own rows as one bin."""
+        """For ChiMerge's fallback: return how well each span of slots fits its own rows."""
 
     @abstractmethod
     def gains_on_unseen_rows(self, slots: Floats) -> Floats:
-        """Return, for each span of slots, how well it will predict new rows as one bin."""
+        """For refine: return how well each span of slots will predict new rows as one bin."""
 
     @abstractmethod
     def category_order(self, sums: Floats) -> Integers:
-        """Return an order of unordered categories in which those that are alike are neighbours."""
+        """For history: return an order of categories in which like ones are neighbours."""
 
     @abstractmethod
     def category_positions(self, expected: Floats, most: int) -> Floats:
-        """Return places on a line for categories, along which up to `most` groups are runs."""
+        """For grouping: return places on a line, along which up to `most` groups are runs."""
 
     @abstractmethod
     def shrunk(self, sums: Floats) -> Shrunk:
-        """Return the sums to expect of unordered categories in another sample of this size."""
+        """For grouping: return the sums to expect of categories in another such sample."""
 
     @abstractmethod
     def gains_on_expected_rows(self, observed: Floats, expected: Floats) -> Floats:
-        """Return, for each span of slots, how well its observed sums predict the expected."""
+        """For grouping: return how well each span's observed sums predict the expected."""
 
     # Encoding and reporting. These take the sums of bins, as they were weighted.
 
