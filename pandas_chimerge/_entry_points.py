@@ -10,6 +10,7 @@ from pandas.api.types import is_hashable
 from pandas_chimerge._columns.selection import column_named, positions_of, select_columns
 from pandas_chimerge._columns.values import Series, read_column
 from pandas_chimerge._fitting.history import History, trace_merges
+from pandas_chimerge._fitting.prebin_table import count_for_fit
 from pandas_chimerge._fitting.review import ColumnFit, check_before_fit, fit_with_doubts, review
 from pandas_chimerge._rules.apply import check_output
 from pandas_chimerge._support.arrays import Integers
@@ -92,8 +93,8 @@ def _fit(frame: pd.DataFrame, label: RowValues, options: FrameOptions) -> ChiMer
 
     # Each table is dropped as soon as it is fitted, so memory follows the threads.
     def fit_column(name: Hashable) -> tuple[ColumnFit, Integers]:
-        column = read_column(chosen[name])
-        fit = fit_with_doubts(name, count_column(column, rows), target, settings.of(name))
+        column, own = read_column(chosen[name]), settings.of(name)
+        fit = fit_with_doubts(name, count_for_fit(column, rows, own), target, own)
         rule = fit.bins.rule
         if rule.kind != column.scale.kind:  # groups were given for a column with no values
             column = rule.read(chosen[name])

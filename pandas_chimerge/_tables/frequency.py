@@ -57,6 +57,15 @@ def count_column(column: Column, labelled: LabelledRows) -> FrequencyTable:
     return _count_ordered(column, labelled.parts, labelled.counts_rows)
 
 
+def set_missing_apart(column: Column, parts: list[Part]) -> tuple[list[Part], Floats]:
+    """Return the parts without the rows that lack a value, and the sums of those rows."""
+    if not (parts and column.missing.any()):
+        return parts, np.zeros(sum(part.width for part in parts))
+    absent = [(part, column.missing.take(part.rows)) for part in parts]
+    missing = np.concatenate([part.where(is_absent).totals() for part, is_absent in absent])
+    return [part.where(~is_absent) for part, is_absent in absent], missing
+
+
 def _count_categories(column: Column, parts: list[Part], counts_rows: bool) -> FrequencyTable:
     categories, width = object_array(column.categories), sum(part.width for part in parts)
     refuse_too_many_cells(len(categories), width)
@@ -74,14 +83,10 @@ def _count_categories(column: Column, parts: list[Part], counts_rows: bool) -> F
 
 
 def _count_ordered(column: Column, parts: list[Part], counts_rows: bool) -> FrequencyTable:
-    missing = np.zeros(sum(part.width for part in parts))
+    parts, missing = set_missing_apart(column, parts)
     if not parts:  # no row has a label
         rows = np.empty(0) if counts_rows else None
         return FrequencyTable(column.scale, column.values[:0], np.empty((0, 0)), missing, rows)
-    if column.missing.any():
-        absent = [(part, column.missing.take(part.rows)) for part in parts]
-        missing = np.concatenate([part.where(is_absent).totals() for part, is_absent in absent])
-        parts = [part.where(~is_absent) for part, is_absent in absent]
     runs = sorted_runs(np.ascontiguousarray(column.values), parts, counts_rows)
     values, sums, rows = add_runs(runs, len(missing))
     return FrequencyTable(column.scale, values, sums, missing, rows)

@@ -60,7 +60,7 @@ def _sorted_run(column: Array, counts_rows: bool, piece: tuple[Part, int]) -> Ru
         counts = _run_lengths(heads, len(values))
         return Run(distinct, counts, counts if counts_rows else None, first_column)
 
-    if _has_few_distinct(values):
+    if has_few_distinct(values):
         codes, values = pd.factorize(values, size_hint=4_096)
         order = np.argsort(values)
         hashed = np.column_stack([np.bincount(codes, row).take(order) for row in terms])
@@ -110,8 +110,8 @@ def _run_lengths(heads: Array | None, n_rows: int) -> Floats:
     return lengths
 
 
-def _has_few_distinct(values: Array) -> bool:
-    """Guess, for speed alone: hashing beats sorting while its table stays in the cache."""
-    times_seen = np.bincount(pd.factorize(values[:: len(values) // 2_000 + 1])[0])
+def has_few_distinct(values: Array) -> bool:
+    """Guess, for speed alone, whether a table of the distinct values would stay in the cache."""
+    times_seen = np.unique(values[:: len(values) // 2_000 + 1], return_counts=True)[1]
     once, twice = (np.count_nonzero(times_seen == times) for times in (1, 2))
     return bool(len(times_seen) + once**2 / (2 * twice + 2) < 50_000)  # Chao's estimator
