@@ -7,7 +7,12 @@ from typing import Any
 import pandas as pd
 
 from pandas_chimerge._columns.selection import positions_of
-from pandas_chimerge._fitting.review import ColumnFit, fit_with_doubts, review
+from pandas_chimerge._fitting.review import (
+    ColumnFit,
+    check_special_values,
+    fit_with_doubts,
+    warn_of_doubts,
+)
 from pandas_chimerge._rules.counting import BinSums, count_rows
 from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._support.arrays import Integers
@@ -43,7 +48,11 @@ def refit(
         return ColumnFit(kept, []), rule.after_placing(own_codes)
 
     done = map_columns(refit_column, by_name, len(frame), n_jobs=None)
-    review([done[name][0] for name in changed])
+    # Inherited special values may be meant for other columns, so only new ones are checked.
+    check_special_values(
+        [done[name][0].bins for name in changed if "special_values" in per_column[name]]
+    )
+    warn_of_doubts([fit for fit, _ in done.values()])
     return [fit.bins for fit, _ in done.values()], [codes for _, codes in done.values()]
 
 

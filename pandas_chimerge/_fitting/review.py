@@ -72,15 +72,25 @@ def fit_with_doubts(
 
 def review(fits: Collection[ColumnFit]) -> list[FittedBins]:
     """Speak up about what only shows once every column is fitted, and return their bins."""
+    check_special_values([fit.bins for fit in fits])
+    warn_of_doubts(fits)
+    return [fit.bins for fit in fits]
+
+
+def check_special_values(fitted: Collection[FittedBins]) -> None:
+    """Refuse a special value that none of the columns that were given it could hold."""
     sharing: dict[str, list[FittedBins]] = {}
-    for bins, _ in fits:
+    for bins in fitted:
         sharing.setdefault(repr(bins.options["special_values"]), []).append(bins)
-    for fitted in sharing.values():
-        _check_specials(_special_values(ColumnOptions(**fitted[0].options)), fitted)
+    for columns in sharing.values():
+        _check_specials(_special_values(ColumnOptions(**columns[0].options)), columns)
+
+
+def warn_of_doubts(fits: Collection[ColumnFit]) -> None:
+    """Give the warnings that were noted while the columns were fitted."""
     for bins, doubts in fits:
         for doubt in doubts:
             warn(f"Column {bins.name!r} {doubt}")
-    return [fit.bins for fit in fits]
 
 
 def _doubts(table: FrequencyTable, options: ColumnOptions) -> Iterator[str]:

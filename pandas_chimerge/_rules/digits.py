@@ -41,7 +41,7 @@ def round_between(cuts: Floats, lower: Floats, upper: Floats, digits: int, width
 def _decimals(units: Floats, exponents: Integers) -> Floats:
     """Return units x 10**exponents as the float that the decimal would be parsed to."""
     powers = _EXACT_POWERS.take(np.abs(exponents), mode="clip")
-    numbers = np.where(exponents < 0, units / powers, units * powers)
+    numbers: Floats = np.where(exponents < 0, units / powers, units * powers)
     for at in np.flatnonzero(np.abs(exponents) >= len(_EXACT_POWERS)):
         numbers[at] = float(f"{units[at]:.0f}e{exponents[at]}")
     return numbers

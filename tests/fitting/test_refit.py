@@ -169,3 +169,10 @@ def test_a_table_by_period_stacks_the_tables_of_the_periods():
         pd.testing.assert_frame_equal(table.loc[quarter], binning.table(rows))
     with pytest.raises(TypeError, match="data="):
         binning.table(by="quarter")
+
+
+def test_special_values_that_are_for_other_columns_do_not_stop_an_edit(credit):
+    result = credit.chimerge.fit("Status", columns="all", special_values=[-999])
+    assert len(result.refit(credit, per_column={"Job": {"max_intervals": 2}})["Job"].groups) == 2
+    with pytest.raises(TypeError, match="no column of 'Job' can hold"):
+        result.refit(credit, per_column={"Job": {"special_values": [-999]}})
