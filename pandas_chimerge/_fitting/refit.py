@@ -16,7 +16,7 @@ from pandas_chimerge._fitting.review import (
 from pandas_chimerge._rules.counting import BinSums, count_rows
 from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._support.arrays import Integers
-from pandas_chimerge._support.checks import options_by_column
+from pandas_chimerge._support.checks import options_by_column, whole_number
 from pandas_chimerge._support.errors import listing, naming
 from pandas_chimerge._support.options import ColumnOptions, FitOptions
 from pandas_chimerge._support.settings import override, resolve_column
@@ -67,5 +67,10 @@ def _changed_options(
                 f"{listing(list(fitted))}, or fit that column first."
             )
         with naming(name):
-            changed[name] = resolve_column(override(fitted[name].options, own))
+            options = override(fitted[name].options, own)
+            if "max_intervals" not in own and options.get("max_intervals"):
+                # As the default cap does in a fit, a saved one gives way to min_intervals.
+                fewest = whole_number(1)("min_intervals", options.get("min_intervals") or 1)
+                options["max_intervals"] = max(options["max_intervals"], fewest)
+            changed[name] = resolve_column(options)
     return changed

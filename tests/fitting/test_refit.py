@@ -176,3 +176,8 @@ def test_special_values_that_are_for_other_columns_do_not_stop_an_edit(credit):
     assert len(result.refit(credit, per_column={"Job": {"max_intervals": 2}})["Job"].groups) == 2
     with pytest.raises(TypeError, match="no column of 'Job' can hold"):
         result.refit(credit, per_column={"Job": {"special_values": [-999]}})
+
+
+def test_a_saved_cap_gives_way_to_min_intervals(credit):
+    edited = credit.chimerge.fit("Status").refit(credit, per_column={"Age": {"min_intervals": 8}})
+    assert len(edited.bins["Age"]) == 8
