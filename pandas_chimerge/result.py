@@ -12,7 +12,7 @@ from pandas.api.types import is_hashable
 from pandas_chimerge._columns.selection import as_names, positions_of
 from pandas_chimerge._exports import files
 from pandas_chimerge._exports.document import from_document, to_document
-from pandas_chimerge._fitting.refit import refit
+from pandas_chimerge._fitting.refit import refit, require_named_weights
 from pandas_chimerge._reports import figures, html, text
 from pandas_chimerge._reports.page import page_html
 from pandas_chimerge._reports.report import Report, build_report
@@ -152,6 +152,8 @@ class ChiMergeResult:
         ([25.0, 40.0, 60.0], True)
         """
         rows = read_other_labels(data, self._fitted[0].target, label, weights, exposure)
+        if weights is None:
+            require_named_weights(self._fitted[0].target)
         fitted, codes = refit(self._fitted, data, rows, per_column)
         names = data.columns.take(positions_of(data, self))
         return type(self)(fitted, self._skipped, (codes, data.index.view(), names))

@@ -22,6 +22,7 @@ from pandas_chimerge._support.options import ColumnOptions, FitOptions
 from pandas_chimerge._support.settings import override, resolve_column
 from pandas_chimerge._support.threads import map_columns
 from pandas_chimerge._tables.frequency import count_column
+from pandas_chimerge._targets.base import Target
 from pandas_chimerge._targets.labels import LabelledRows, check_for_fitting
 
 
@@ -54,6 +55,15 @@ def refit(
     )
     warn_of_doubts([fit for fit, _ in done.values()])
     return [fit.bins for fit, _ in done.values()], [codes for _, codes in done.values()]
+
+
+def require_named_weights(target: Target) -> None:
+    """Refuse to drop the weights of a fit silently, just because they had no name."""
+    if target.weights.were_given and target.weights.name is None:
+        raise ValueError(
+            "The weights of the fit were not a column; pass those of these rows as weights=, "
+            "or an array of ones for none."
+        )
 
 
 def _changed_options(

@@ -46,6 +46,11 @@ class Weights:
         return float(self.moments[:, 0].sum())
 
     @property
+    def were_given(self) -> bool:
+        """Whether any row weighs other than 1."""
+        return bool((self.moments != self.moments[:, :1]).any())
+
+    @property
     def is_sampling(self) -> bool:
         """Whether the weights set only shares and rates, rather than count rows."""
         return self.weighting == "sampling" or (self.weighting == "auto" and not self.are_whole)

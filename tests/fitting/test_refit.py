@@ -181,3 +181,11 @@ def test_special_values_that_are_for_other_columns_do_not_stop_an_edit(credit):
 def test_a_saved_cap_gives_way_to_min_intervals(credit):
     edited = credit.chimerge.fit("Status").refit(credit, per_column={"Age": {"min_intervals": 8}})
     assert len(edited.bins["Age"]) == 8
+
+
+def test_weights_that_were_no_column_must_be_given_again():
+    weights = np.arange(200) % 3 + 1
+    result = step().chimerge.fit("y", weights=weights)
+    with pytest.raises(ValueError, match="weights="):
+        result.refit(step())
+    assert result.refit(step(), weights=weights).to_json() == result.to_json()
