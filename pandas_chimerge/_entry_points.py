@@ -185,7 +185,7 @@ def fit_table(call: FitTableCall) -> ColumnBinning:
     )
     if settings.fit.weighting == "sampling":
         raise TypeError("A table's entries count rows, so weighting does not apply; leave it out.")
-    name, table, rows = from_crosstab(call.table, settings.fit.target_type)
+    name, table, rows = from_crosstab(call.table, settings.fit.target_type, settings.fit.weighting)
     target = check_before_fit(rows.target, rows.n_unlabelled, [name], {}, settings)
     with naming(name):
         fit = fit_with_doubts(name, table, target, settings.of(name))

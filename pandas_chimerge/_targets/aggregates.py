@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pandas_chimerge._columns.values import kind_of, read_column
-from pandas_chimerge._support.arrays import Floats, Integers, is_whole
+from pandas_chimerge._support.arrays import Floats, Integers
 from pandas_chimerge._support.options import FrameOptions, TargetType
 from pandas_chimerge._targets.base import Target
 from pandas_chimerge._targets.continuous import Continuous, middle_of, powers_of
@@ -50,7 +50,6 @@ def _read_classes(table: pd.DataFrame, counts: Floats) -> tuple[LabelledRows, In
     on_both_axes = set(table.columns).intersection(_texts(table.index))
     _refuse_margins(table.index, counts, on_both_axes)
     _refuse_margins(table.columns, counts.T, on_both_axes)
-    _refuse_shares(counts)
     # Each cell is a weighted row, so a table is read by the same rules as a frame.
     rows, columns = np.nonzero(counts)
     classes = pd.Series(table.columns.to_flat_index().take(columns))
@@ -89,7 +88,6 @@ def _read_counts(columns: dict[str, Floats]) -> tuple[Target, Part]:
 
 
 def _weights(rows: Integers, sizes: Floats) -> Weights:
-    _refuse_shares(sizes[:, None])
     return Weights.of(None, "counts", [Part(rows, sizes[None])])
 
 
@@ -115,20 +113,13 @@ def _refuse_negative(counts: Floats) -> None:
         raise ValueError("the table has negative counts or spreads; correct them.")
 
 
-def _refuse_shares(counts: Floats) -> None:
-    """Shares and percentages say nothing of how many rows stand behind them."""
-    if is_whole(counts):
-        return
-    sums = [counts.sum(axis=axis, keepdims=True) for axis in (None, 0, 1)]
-    adds_up = any(
-        np.allclose(line[line > 0], whole, rtol=0.01 if whole == 1 else 0.001)
-        for line in sums
-        for whole in (1, 100)
-    )
-    if adds_up or counts.sum() < np.count_nonzero(counts) / 2:
+def refuse_fractions(labelled: LabelledRows) -> None:
+    """Refuse shares, percentages and sampling weights, which hide the rows behind them."""
+    if not labelled.target.weights.are_whole:
         raise ValueError(
-            "the table holds shares, not counts, so nothing says which differences are real; "
-            "give counts of rows, as from pd.crosstab without normalize=."
+            "the table holds fractions, not counts, so nothing says which differences are real; "
+            "give counts of rows, as from pd.crosstab without normalize=. For sampling weights, "
+            "fit on the rows. If the fractions do count rows, pass weighting='counts'."
         )
 
 

@@ -104,5 +104,14 @@ def test_shares_and_rates_are_limited_as_the_weights_set_them(refine):
 @pytest.mark.parametrize("whole", [1, 100])
 def test_a_table_of_shares_is_refused(credit, normalize, whole):
     table = pd.crosstab(credit["Age"], credit["Status"], normalize=normalize) * whole
-    with pytest.raises(ValueError, match=r"'Age'.*shares, not counts"):
+    with pytest.raises(ValueError, match=r"'Age'.*fractions, not counts"):
         cm.fit_table(table)
+
+
+def test_a_table_of_fractional_weights_is_refused_unless_they_count_rows():
+    frame = noisy(500).round(1).assign(w=2.5)
+    table = frame.chimerge.frequency_table("x", "y", weights="w")
+    with pytest.raises(ValueError, match="weighting='counts'"):
+        cm.fit_table(table)
+    in_memory = frame.chimerge.fit("y", weights="w", weighting="counts")["x"]
+    assert repr(cm.fit_table(table, weighting="counts")) == repr(in_memory)
