@@ -27,6 +27,9 @@ def find_pool(table: FrequencyTable, target: Target) -> Pool:
     has_real_rows = table.rows is not None and target.weights.is_sampling
     rows = table.rows if has_real_rows else target.sizes(table.sums)
     assert rows is not None
+    if target.weights.are_by_stratum:  # an id is still an id when its class has a weight of 9
+        n_rows, weight, _ = target.weights.moments.T
+        rows = np.rint(target.sizes(table.sums * (n_rows / np.maximum(weight, 1))))
     is_single = rows <= 1
     n_singles = np.count_nonzero(is_single)
     if n_singles <= _MOST_SINGLES_KEPT or table.scale.orders:

@@ -24,6 +24,8 @@ from pandas_chimerge._targets.parts import Part
 from pandas_chimerge._targets.target_types import choose_type, refuse_if_ambiguous
 from pandas_chimerge._targets.weights import Weights, read_weights
 
+_ROWS_TO_TELL = 100  # in fewer, counts of rows may be the same within each class by chance
+
 
 @dataclass(frozen=True)
 class LabelledRows:
@@ -62,6 +64,7 @@ def check_for_fitting(
         refuse_if_ambiguous(target, options.target_type)
         target = target.for_fitting(options.pos_label, by_column)
     warn_of_unlabelled(target, n_unlabelled)
+    _warn_of_class_weights(target.weights)
     return target
 
 
@@ -145,6 +148,16 @@ def _weights_name_in(frame: pd.DataFrame, fitted: Target) -> Hashable:
     require_frame(frame)
     name = fitted.weights.name
     return name if name is not None and name in frame.columns.tolist() else None
+
+
+def _warn_of_class_weights(weights: Weights) -> None:
+    rows, sums, _ = weights.moments[weights.moments[:, 0] > 0].T
+    if weights.are_by_stratum and weights.n_rows >= _ROWS_TO_TELL and np.ptp(sums / rows):
+        warn(
+            "Each class has one whole weight, so each row counts as that many rows, and noise can "
+            "pass for signal. To balance classes, pass weighting='sampling'; if the weights do "
+            "count rows, pass weighting='counts'."
+        )
 
 
 def _refuse_no_rows(target: Target, n_unlabelled: int) -> None:

@@ -61,6 +61,14 @@ class Weights:
         rows, sums, squares = self.moments.T
         return np.allclose(sums**2, rows * squares, rtol=1e-11, atol=0)
 
+    @property
+    def are_by_stratum(self) -> bool:
+        """Whether whole weights that nobody called counts are the same throughout each stratum.
+
+        Those balance classes. Counts of rows that were summed up would vary.
+        """
+        return self.weighting == "auto" and self.are_whole and self.were_given and self.are_even
+
     @cached_property
     def rows_per_weight(self) -> Floats:
         """The rows of evidence in a unit of weight, for each stratum.

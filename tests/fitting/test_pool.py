@@ -98,3 +98,11 @@ def test_placing_unseen_values_takes_the_pool_along():
 def test_numbers_as_text_are_pointed_out_even_if_all_are_pooled():
     with pytest.warns(UserWarning, match='looks numeric.*errors="coerce"'):
         fit(shops().assign(x=np.arange(2_100).astype(str)))
+
+
+def test_whole_weights_that_balance_the_classes_keep_no_id_and_give_a_warning():
+    frame = shops(1_000)[2_000:]
+    with pytest.warns(UserWarning, match="weighting='sampling'"):
+        result = fit(frame, weights=9 - 8 * frame["y"].to_numpy())
+    assert "secret" not in everything_kept(result)
+    assert "secret" in everything_kept(fit(frame, weights=[2] * 1_000, weighting="counts"))
