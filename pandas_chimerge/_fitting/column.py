@@ -14,6 +14,7 @@ from pandas_chimerge._rules.rule import Rule
 from pandas_chimerge._search.limits import Limits
 from pandas_chimerge._search.outcome import Method
 from pandas_chimerge._support.arrays import Floats
+from pandas_chimerge._support.checks import UNSEEN
 from pandas_chimerge._support.options import ColumnOptions
 from pandas_chimerge._tables.frequency import FrequencyTable
 from pandas_chimerge._targets.base import Target
@@ -27,9 +28,12 @@ def fit_column(
     own_sums = count_table(rule, table)
     if method is Method.GIVEN:
         _check_given_bins(_evidence(own_sums, rule, target), len(table.values), target, options)
+        has_stray_pool = isinstance(rule, GroupRule) and rule.pool_share and not rule.placed
+        if has_stray_pool and UNSEEN not in (options.place or {}):
+            rule = _merged_in(rule.unseen_code, rule, method, own_sums, target, options)
 
     if options.missing == "merge" and table.missing.any():
-        rule = _with_missing_merged(rule, method, own_sums, target, options)
+        rule = _merged_in(rule.missing_code, rule, method, own_sums, target, options)
     if isinstance(rule, GroupRule) and method is Method.GROUPING and target.mean_terms:
         # Groups are sorted last, so that the choice of pos_label cannot have settled any tie.
         order = np.argsort(target.means(_evidence(own_sums, rule, target)), kind="stable")
@@ -51,16 +55,16 @@ def _evidence(own_sums: Floats, rule: Rule, target: Target) -> Floats:
     return target.evidence(with_placed(own_sums, rule)[: rule.n_bins])
 
 
-def _with_missing_merged(
-    rule: Rule, method: Method, own_sums: Floats, target: Target, options: ColumnOptions
+def _merged_in(
+    code: int, rule: Rule, method: Method, own_sums: Floats, target: Target, options: ColumnOptions
 ) -> Rule:
+    """Return the rule with the rows of an own code placed in the bin that is most like them."""
     evidence = _evidence(own_sums, rule, target)
     if not evidence.any():
         return rule
-    limits, missing = Limits.of(evidence, target, options), own_sums[rule.missing_code]
+    limits = Limits.of(evidence, target, options)
     limits = limits.without_shape() if method is Method.GROUPING else limits
-    destination = most_alike_bin(evidence, target.evidence(missing), limits)
-    return rule.placing({rule.missing_code: destination})
+    return rule.placing({code: most_alike_bin(evidence, target.evidence(own_sums[code]), limits)})
 
 
 def _check_given_bins(

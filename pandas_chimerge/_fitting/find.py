@@ -94,10 +94,15 @@ def _given_rule(rule: Rule, table: FrequencyTable, target: Target, options: Colu
         raise TypeError("it holds categories, which have no cuts; give it groups, in per_column.")
     if isinstance(rule, IntervalRule) and len(table.values):
         raise TypeError("groups is for categories; give it cuts, or use .astype('category').")
-    given = GroupRule(groups=tuple(map(tuple, options.groups)), specials=rule.specials)
-    pool, named = find_pool(table, target), set(chain(*given.groups))
-    is_pool_left_out = not named.issuperset(table.values[pool.members].tolist())
-    return replace(given, pool_share=pool.share) if is_pool_left_out else given
+    groups, pool = tuple(map(tuple, options.groups)), find_pool(table, target)
+    is_pool_left_out = not set(chain(*groups)).issuperset(table.values[pool.members].tolist())
+    placed = {}
+    if () in groups:
+        if not is_pool_left_out:
+            raise ValueError("groups holds an empty group, but there is no pool for it; remove it.")
+        placed[len(groups) + len(rule.specials) + 1] = groups.index(())  # the code of unseen values
+    share = pool.share if is_pool_left_out else 0.0
+    return GroupRule(groups=groups, specials=rule.specials, placed=placed, pool_share=share)
 
 
 def _with_cuts(rule: IntervalRule, cuts: tuple[Any, ...], table: FrequencyTable) -> IntervalRule:

@@ -149,8 +149,8 @@ def groups(name: str, given: Any) -> list[list[Any]]:
             "To set it for one column, use per_column."
         )
     checked = [values(name, group) for group in listed]
-    if not all(checked):
-        raise ValueError(f"{name} holds an empty group; remove it.")
+    if checked.count([]) > 1:  # one may stand for the pool of rare values
+        raise ValueError(f"{name} holds several empty groups; remove them.")
     return checked
 
 

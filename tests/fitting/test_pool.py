@@ -82,12 +82,19 @@ def test_the_pool_counts_towards_min_frequency():
     assert fit(shops(), min_frequency=101).groups["x"] == [["low"], ["middle"]]
 
 
-def test_groups_can_be_edited_without_naming_the_pool():
-    frame, own = shops(), {"groups": [["low", "middle"]]}
-    edited = fit(frame).refit(frame, per_column={"x": own})
-    assert edited["x"].table()["count"].to_dict() == {"low, middle": 2_000, "Unseen": 100}
-    assert codes(edited, frame)[-1] == 2
+def test_a_pool_that_given_groups_leave_out_joins_the_group_most_like_it():
+    frame = shops()
+    edited = fit(frame).refit(frame, per_column={"x": {"groups": [["middle"], ["low"]]}})
+    assert edited["x"].table()["count"].to_dict() == {"middle, (rare values)": 1_100, "low": 1_000}
     assert "secret" not in everything_kept(edited)
+
+
+def test_a_results_own_groups_can_be_given_back_with_the_pools_empty_one():
+    frame = shops()
+    result = fit(frame)
+    assert fit(frame, groups=result["x"].groups).binned.equals(result.binned)
+    with pytest.raises(ValueError, match="empty group, but there is no pool"):
+        fit(frame[:2_000], groups=result["x"].groups)
 
 
 def test_placing_unseen_values_takes_the_pool_along():
