@@ -162,8 +162,8 @@ def fit_table(call: FitTableCall) -> ColumnBinning:
     table : DataFrame
         Values in the index. For classes, a column of counts for each, as from `pandas.crosstab`.
         For a continuous label, ``size``, ``sum`` and ``spread`` (the sum of squared deviations
-        from that row's mean). For a count, ``rows`` and ``total``, and maybe ``exposure`` and
-        ``spread``. `frequency_table` gives all three forms.
+        from that row's mean). For a count, ``rows`` and ``total``, and maybe ``exposure``,
+        ``spread`` and ``exposure_squares``. `frequency_table` gives all three forms.
     **options
         As in `fit`, but for `columns`, `weights` and `exposure`.
 

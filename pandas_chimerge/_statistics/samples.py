@@ -10,13 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pandas_chimerge._statistics.ordering import without_class_names
-from pandas_chimerge._statistics.scores import BASE, MEANS, RATES, ROWS, SHARES, SQUARES, TOTAL
+from pandas_chimerge._statistics.scores import (
+    BASE,
+    BASE_SQUARES,
+    MEANS,
+    RATES,
+    ROWS,
+    SHARES,
+    SQUARES,
+    TOTAL,
+)
 from pandas_chimerge._support.arrays import Floats, Integers, Mask, row_totals
 
 # A span's rates are drawn to the overall ones as if it had this much more base, at those rates.
 _PRIOR_BASES = {SHARES: 3.0, MEANS: 2.0, RATES: 2.0}
 _SLOTS_TO_AN_OUTLIER = 16  # among more slots, more can hold a huge value and still be found
 _SLOTS_TO_SEE_SCATTER = 16
+_LARGE_BY_CHANCE = 2.0  # so many large values in one slot are no evidence
 _TINY = 1e-300
 
 
@@ -60,7 +70,7 @@ def sample_of(sums: Floats, kind: int) -> Sample | None:
     tamed = _tamed(sums, sums[:, BASE if kind == MEANS else ROWS])
     if not tamed.is_usual.any() or np.ptp(tamed.means) <= 1e-12 * np.abs(tamed.means).max():
         return None
-    return _sample_of_means(tamed) if kind == MEANS else _sample_of_counts(tamed)
+    return _sample_of_means(tamed) if kind == MEANS else _sample_of_counts(tamed, unevenness(sums))
 
 
 class _TamedSlots(NamedTuple):
@@ -111,26 +121,43 @@ def _sample_of_means(tamed: _TamedSlots) -> Sample:
     own = spreads / rows
     padded = np.concatenate([own[1:2], own, own[-2:-1]])
     noise = np.maximum(np.maximum(own, usual_noise), np.minimum(padded[:-2], padded[2:]))
+    noise = np.maximum(np.minimum(noise, _noise_of_a_cluster(tamed)), usual_noise)
     bases, rates = bases * (variance / usual_noise), (means - overall) / np.sqrt(variance)
     return Sample(MEANS, rows, bases, (bases * rates)[None], usual_noise / noise, stand_ins)
 
 
-def _sample_of_counts(tamed: _TamedSlots) -> Sample:
+def _noise_of_a_cluster(tamed: _TamedSlots) -> Floats:
+    """Return the most noise that each slot can have, given how unlikely its large values are.
+
+    Large values spread widely, so their mean is never many standard errors out. But if values that
+    large are rare, several in one slot are no accident. By Poisson's law, k of them at `lift` times
+    their usual density are as unlikely as a squared z-score of 2 k (log(lift) - 1).
+    """
+    between = tamed.bases * (tamed.means - tamed.overall) ** 2
+    squares = np.maximum((tamed.spreads + between) / tamed.rows, _TINY)
+    n_large = between / squares  # sum**2 / sum of squares
+    lift = squares * tamed.rows.sum() / (squares @ tamed.rows)
+    z_squared = 2 * np.maximum(n_large - _LARGE_BY_CHANCE, 0) * np.maximum(np.log(lift) - 1, 0)
+    return np.divide(between, z_squared, out=np.full(len(between), inf), where=z_squared > 0)
+
+
+def _sample_of_counts(tamed: _TamedSlots, uneven: Floats) -> Sample:
     """Divide the counts by their dispersion, variance over mean, which is at least Poisson's 1."""
     rows, bases, means, overall, spreads, is_usual, stand_ins = tamed
     dispersions = np.where(means > 0, spreads / rows / np.maximum(means, 1e-9 * overall), 0.0)
-    events, unevenness = bases * means * is_usual, _unevenness(bases / rows, rows)
+    events, usually_uneven = bases * means * is_usual, max(float(uneven.mean()), 1.0)
     excess = max(dispersions @ events / (events.sum() + _TINY) - 1, 0)
     # An event in a very short exposure inflates the spread far more than it moves a total. So
     # the dispersion is held to a little over what the scatter from each slot to the next shows.
-    can_tell = unevenness > 1 + 1e-9 and len(rows) >= _SLOTS_TO_SEE_SCATTER
+    can_tell = uneven @ bases > (1 + 1e-9) * bases.sum() and len(rows) >= _SLOTS_TO_SEE_SCATTER
     excess_cap = max(1.5 * _scatter(bases, means) - 1, 0) if can_tell else inf
-    excess_factor = excess_cap / excess if excess_cap < excess * unevenness else unevenness
+    excess_factor = excess_cap / excess if excess_cap < excess * usually_uneven else usually_uneven
     usual_noise = 1 + excess * excess_factor
     # A slot is not distrusted just for a low rate.
     noise = np.maximum(
         1 + (dispersions * np.minimum(means / overall, 1) - 1) * excess_factor, usual_noise
     )
+    noise = np.maximum(noise, 1 + (usual_noise - 1) * uneven / usually_uneven)
     # Exposure is measured in average rows, or in expected events where a row has more than one.
     unit = min(bases.sum() / rows.sum(), 1 / overall)
     bases, rates = bases / (unit * usual_noise), means * unit
@@ -150,15 +177,15 @@ def _spread_of_the_rest(spreads: Floats, sums: Floats) -> float:
     return max(float(rest[SQUARES] - rest[TOTAL] ** 2 / rest[BASE]), 0.0)
 
 
-def _unevenness(exposures: Floats, rows: Floats) -> float:
-    """Estimate mean(e**2) / mean(e)**2 of the rows' exposures, from the slots' mean exposures.
+def unevenness(sums: Floats) -> Floats:
+    """Return how far each total of a table of RATES is more overdispersed than an average row.
 
     Where rates vary from row to row, the rows of long exposure are the most overdispersed, and
-    they also weigh most in a total. That multiplies a total's excess dispersion by this much.
+    they also weigh most in a total. With equal exposures this is 1.
     """
-    changes = 2 * (exposures[1:] - exposures[:-1]) / (exposures[1:] + exposures[:-1])
-    variance = float(np.mean(changes**2 / (1 / rows[1:] + 1 / rows[:-1])))
-    return min(1 + variance * (1 + 2 / len(changes)), 10.0)  # with a margin where slots are few
+    mean_exposure = sums[:, BASE].sum() / sums[:, ROWS].sum()
+    factors: Floats = sums[:, BASE_SQUARES] / sums[:, BASE] / mean_exposure
+    return factors
 
 
 def _scatter(exposures: Floats, rates: Floats) -> float:

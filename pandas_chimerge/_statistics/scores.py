@@ -15,8 +15,9 @@ from pandas_chimerge._support.threads import import_whole, map_spans
 SHARES, MEANS, RATES = range(3)
 
 # The columns of a table of means or rates. A row's mean is TOTAL / BASE, where BASE is its size
-# or its exposure, and SQUARES sums value**2 x base over the data behind it. Only rates have ROWS.
-BASE, TOTAL, SQUARES, ROWS = range(4)
+# or its exposure, and SQUARES sums value**2 x base over the data behind it. Only rates have ROWS
+# and BASE_SQUARES, the sum of the squared exposures.
+BASE, TOTAL, SQUARES, ROWS, BASE_SQUARES = range(5)
 
 _EXACT_UP_TO = 2.0**53
 _TINY = 1e-100  # the least divisor, so that an absent class adds 0 / _TINY without a branch

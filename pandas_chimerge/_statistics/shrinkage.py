@@ -11,6 +11,7 @@ import numpy as np
 
 from pandas_chimerge._statistics.credibility import log_odds_of_levels, posterior
 from pandas_chimerge._statistics.patterns import restore_patterns
+from pandas_chimerge._statistics.samples import unevenness
 from pandas_chimerge._statistics.scores import BASE, RATES, ROWS, SQUARES, TOTAL
 from pandas_chimerge._support.arrays import Floats, Integers, row_totals
 
@@ -63,9 +64,10 @@ def shrunk_means(sums: Floats, kind: int) -> Shrunk:
     n_agreeing = between / np.maximum(own_squares, _TINY)
     surplus = np.maximum(surplus, kept - _MOST_FOR_A_ROW * variance * n_agreeing)
 
+    noises = _noise_of_totals(sums, noise) if kind == RATES else np.full(len(bases), noise)
     unit = np.sqrt(squares / bases.sum())
     tamed_gaps = np.sign(gaps) * np.sqrt(kept / bases) / unit
-    model = _Means(tamed_gaps, bases * (unit**2 / noise), surplus / noise)
+    model = _Means(tamed_gaps, bases * (unit**2 / noises), surplus / noises)
     expected_gaps, _, log_evidence = posterior(model, rows)
     expected = sums.copy()
     expected[:, TOTAL] += bases * (unit * expected_gaps[:, 0] - gaps)
@@ -82,6 +84,16 @@ def noise_of_a_row(sums: Floats, kind: int) -> float:
     noise = (within.sum() + extra * variance) / (freedom + extra)
     poisson = sums[:, TOTAL].sum() / bases.sum() if kind == RATES else 0.0
     return float(max(noise, poisson, variance / _MOST_ROWS, _TINY))
+
+
+def _noise_of_totals(sums: Floats, noise: float) -> Floats:
+    """Return the variance of each count, for a unit of exposure, given that of an average row."""
+    uneven, mean_exposure = unevenness(sums), sums[:, BASE].sum() / sums[:, ROWS].sum()
+    beyond_poisson = noise - sums[:, TOTAL].sum() / sums[:, BASE].sum()
+    # A row that holds most of a category's exposure sets its mean, so shows too little spread.
+    shown = sums[:, BASE].sum() / mean_exposure - uneven.sum()
+    hidden = max((sums[:, ROWS].sum() - len(sums)) / max(shown, 1), 1)
+    return noise + beyond_poisson * np.maximum(hidden * uneven - 1, 0)
 
 
 def _moments(sums: Floats, kind: int) -> tuple[Floats, Floats, Floats, Floats]:
@@ -140,20 +152,28 @@ class _Means:
     def __init__(self, means: Floats, sizes: Floats, surplus: Floats) -> None:
         self.totals, self.bases, self.sizes = means[:, None], np.ones(len(means)), sizes
         self.overall, self.variances = np.zeros(1), np.ones(1)
-        self.surplus = surplus  # the part of each squared z-score that is no evidence
+        # The surplus is the part of each squared z-score, from the overall mean, that is no
+        # evidence. From any other centre, the same share of the score is taken off.
+        self.believed = 1 - np.maximum(surplus, 0) / np.maximum(sizes * means**2, _TINY).clip(
+            surplus
+        )
+        self.added = np.maximum(-surplus, 0)
 
     def possible(self, centres: Floats) -> Floats:
         return centres
 
     def log_likelihoods(self, block: slice, centres: Floats, strengths: Floats) -> Floats:
         sizes = self.sizes[block]
-        z_squared = sizes * (self.totals[block] - centres)[:, 0] ** 2 - self.surplus[block]
+        z_squared = self._z_squared(block, (self.totals[block] - centres)[:, 0])
         share_of_noise = np.vstack([strengths / (sizes + strengths), np.ones_like(sizes)])
         logs: Floats = (np.log(share_of_noise) - share_of_noise * z_squared) / 2
         return logs
 
     def log_likelihoods_at(self, block: slice, values: Floats) -> Floats:
-        return (self.surplus[block] - self.sizes[block] * (self.totals[block].T - values) ** 2) / 2
+        return -self._z_squared(block, self.totals[block].T - values) / 2
+
+    def _z_squared(self, block: slice, gaps: Floats) -> Floats:
+        return self.sizes[block] * self.believed[block] * gaps**2 + self.added[block]
 
 
 def _log_gamma(x: Floats) -> Floats:

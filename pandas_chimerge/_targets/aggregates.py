@@ -18,7 +18,7 @@ from pandas_chimerge._targets.weights import Weights
 # The columns that a table needs, and those that it may have as well.
 _COLUMNS = {
     "continuous": ({"size", "sum", "spread"}, set[str]()),
-    "count": ({"rows", "total"}, {"exposure", "spread"}),
+    "count": ({"rows", "total"}, {"exposure", "spread", "exposure_squares"}),
 }
 
 
@@ -33,7 +33,7 @@ def read_aggregates(table: pd.DataFrame, target_type: TargetType) -> tuple[Label
             _refuse_margins(table.index, cells[:, [names.index(min(needed - {"spread"}))]], set())
             return LabelledRows(target, [part]), np.arange(len(table))
         if target_type == name:
-            extra = f", and may have {' and '.join(sorted(optional))}" if optional else ""
+            extra = f", and may have {', '.join(sorted(optional))}" if optional else ""
             raise ValueError(
                 f"a table for a {name} label needs the columns {', '.join(sorted(needed))}"
                 f"{extra}, as frequency_table gives them; it has {', '.join(map(str, names))}."
@@ -76,7 +76,10 @@ def _read_counts(columns: dict[str, Floats]) -> tuple[Target, Part]:
     check_counts(columns["total"], exposure * (columns["rows"] > 0), "the exposure")
     rows = np.flatnonzero(exposure * columns["rows"])
     exposure, totals, sizes = exposure[rows], columns["total"][rows], columns["rows"][rows]
-    part = Part(rows, np.array([exposure, totals, spread[rows] + totals**2 / exposure, sizes]))
+    evenly = exposure**2 / sizes  # the least that the squared exposures can add up to
+    squares = columns["exposure_squares"][rows] if "exposure_squares" in columns else evenly
+    terms = [exposure, totals, spread[rows] + totals**2 / exposure, sizes, np.fmax(squares, evenly)]
+    part = Part(rows, np.array(terms))
     target = Counts(
         name=None,
         weights=_weights(rows, sizes),

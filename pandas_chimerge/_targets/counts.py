@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge._statistics.scores import BASE, RATES, ROWS, TOTAL, Scoring
+from pandas_chimerge._statistics.scores import BASE, BASE_SQUARES, RATES, ROWS, TOTAL, Scoring
 from pandas_chimerge._statistics.woe import Z_95
 from pandas_chimerge._support.arrays import Floats, as_counted, ratio
 from pandas_chimerge._support.errors import require
@@ -46,7 +46,9 @@ class Counts(MeanTarget):
         # A row with no exposure has no events either, and says nothing.
         positions = np.flatnonzero(is_labelled & (exposure > 0))
         counts, exposure = counts.take(positions), exposure.take(positions)
-        terms = np.array([exposure, counts, counts**2 / exposure, np.ones(len(counts))])
+        terms = np.array(
+            [exposure, counts, counts**2 / exposure, np.ones(len(counts)), exposure**2]
+        )
         part, weights = weighted_part(terms, positions, observations)
         target = cls(
             name=observations.labels.name,
@@ -92,7 +94,10 @@ class Counts(MeanTarget):
 
     def as_frame(self, sums: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
         columns = {"rows": as_counted(sums[:, ROWS])} | self._exposure_and_total(sums)
-        return pd.DataFrame(columns | {"spread": spreads(sums)}, index)
+        return pd.DataFrame(
+            columns | {"spread": spreads(sums), "exposure_squares": sums[:, BASE_SQUARES].copy()},
+            index,
+        )
 
     @cached_property
     def size_weights(self) -> Floats:
@@ -155,7 +160,7 @@ class Counts(MeanTarget):
         require(isinstance(name, Hashable), "the exposure is no name")
         require(isfinite(best_fit), "best_fit is no number")
         shapes = (len(common["totals"]), len(common["weights"].moments))
-        require(shapes == (4, 1), "totals needs four numbers, and moments one row")
+        require(shapes == (5, 1), "totals needs five numbers, and moments one row")
         return cls(has_exposure=has_exposure, exposure_name=name, best_fit=best_fit, **common)
 
     def check_saved(self, sums: Floats) -> None:

@@ -139,6 +139,7 @@ def test_one_huge_count_over_a_long_exposure_is_not_believed():
     years = np.tile([2.0, 1.0, 0.5, 0.4], (500, 5))
     claims = random.poisson(np.repeat([1.0, 5.0], 250)[:, None] * years)
     claims[0, 0] = 200
-    sums = np.column_stack([part.sum(1) for part in (years, claims, claims**2 / years, years > 0)])
+    terms = (years, claims, claims**2 / years, years > 0, years**2)
+    sums = np.column_stack([term.sum(axis=1) for term in terms])
     assert sums[0, TOTAL] / sums[0, BASE] > 10
     assert shrunk_means(sums, RATES).sums[0, TOTAL] / sums[0, BASE] < 4

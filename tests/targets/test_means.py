@@ -230,3 +230,27 @@ def test_other_rows_need_their_exposure():
     with pytest.raises(ValueError, match="exposure="):
         result.summary(frame)
     assert result["x"].table(frame, exposure="years")["mean"].tolist() == [0.05, 0.45]
+
+
+@pytest.mark.parametrize("dtype", [float, "category"])
+@pytest.mark.parametrize("n_values", [3, 12, 400])
+def test_overdispersed_counts_over_very_uneven_exposures_are_seldom_split(dtype, n_values):
+    random, n_split = np.random.default_rng(0), 0
+    for _ in range(20):
+        frame = pd.DataFrame(random.integers(0, n_values, (5_000, 10))).astype(dtype)
+        years = random.lognormal(0, 1.5, 5_000)
+        claims = random.poisson(years * random.gamma(2, 0.5, 5_000))
+        result = frame.chimerge.fit(claims, exposure=years, columns="all")
+        n_split += (result.summary()["bins"] > 1).sum()
+    assert n_split <= 0.1 * 200
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("place", ["end", "middle", "category"])
+def test_a_few_rows_of_far_larger_amounts_get_a_bin(place, seed):
+    random = np.random.default_rng(seed)
+    amounts = random.lognormal(0, 0.7, 20_000) * np.where(np.arange(20_000) < 30, 100, 1)
+    x = np.append([100.5] * 30, random.integers(0, 200, 19_970))
+    columns = {"end": np.arange(20_000), "middle": x, "category": pd.Categorical(x)}
+    means = pd.Series(columns[place]).chimerge.cut(amounts, output="mean")
+    assert means[:30].median() > 20 * means[30:].median()
