@@ -16,6 +16,9 @@ from pandas_chimerge._support.arrays import Floats
 from pandas_chimerge._support.compiler import LightKernel
 
 _EXPECTED_JUMPS = 3.0
+# A mean is far out at so many standard deviations of the label, and at this squared z-score.
+_FAR, _CLEARLY_FAR = 5.0, 40.0
+_ODDS_OF_FAR = 0.01  # for each flat stretch
 _SPEED_LADDER = np.linspace(0, 1, 10)[:, None]  # from the slowest drift to the fastest
 # Past this base, there is no noise left to take out, and log weights would lose their digits.
 _MOST_BASE = 1e9
@@ -121,6 +124,8 @@ def _jumping(slots: _Slots, prior_base: float) -> Estimate:
     """The mean over all ways to cut the slots into flat stretches, each with rates of its own."""
     n_slots, odds = len(slots.bases), _EXPECTED_JUMPS * slots.gaps
     rates, chances = _flat_spans(slots, prior_base)
+    if slots.kind == MEANS:
+        rates, chances = _allowing_far_means(slots, rates, chances)
     log_odds = np.log(np.concatenate([[1.0], odds]))
     log_total = weigh_partitions(chances, log_odds, np.zeros(n_slots + 1), np.zeros(n_slots + 1))
 
@@ -128,6 +133,20 @@ def _jumping(slots: _Slots, prior_base: float) -> Estimate:
     starts, ends = span_bounds(n_slots)
     changes = [np.bincount(starts, row) - np.bincount(ends, row)[:-1] for row in rates * chances]
     return Estimate(np.array(changes).cumsum(axis=1), log_total - np.log1p(odds).sum(), 1.0)
+
+
+def _allowing_far_means(
+    slots: _Slots, rates: Floats, log_evidence: Floats
+) -> tuple[Floats, Floats]:
+    """Mix a wide prior into the spans' estimates, as a few rows can lie many deviations out."""
+    distances = np.abs(slots.totals[0] / slots.bases - slots.overall[0])
+    furthest = float(distances.max(initial=0, where=slots.bases * distances**2 > _CLEARLY_FAR))
+    if furthest < _FAR:
+        return rates, log_evidence
+    far_rates, far_log_evidence = _flat_spans(slots, 1 / furthest**2)
+    far_log_evidence += log(_ODDS_OF_FAR)
+    mixed = np.logaddexp(log_evidence, far_log_evidence)
+    return rates + np.exp(far_log_evidence - mixed) * (far_rates - rates), mixed
 
 
 def _flat_spans(slots: _Slots, prior_base: float) -> tuple[Floats, Floats]:
