@@ -9,10 +9,8 @@ from pandas_chimerge._support.threads import map_spans
 
 def pooled_sums(sums: Floats, heads: Integers) -> Floats:
     """Return ``np.add.reduceat(sums, heads)``, for heads that rise from 0."""
-    # numpy is quicker only over long runs, and then only if they are narrow or fit the cache.
-    are_long = len(heads) < max(len(sums) // 20, 256)
-    if are_long and sums.size < 100_000:
-        return np.add.reduceat(sums, heads)
+    if len(heads) < max(len(sums) // 20, 256) and sums.size < 100_000:
+        return np.add.reduceat(sums, heads)  # which is quicker only for long runs in the cache
     sums, pooled = for_kernels(sums), np.empty((len(heads), sums.shape[1]))
 
     def pool_runs_that_start_in(span: slice) -> None:
@@ -20,13 +18,10 @@ def pooled_sums(sums: Floats, heads: Integers) -> Floats:
         if first == end:
             return
         start, stop = heads[first], heads[end] if end < len(heads) else len(sums)
-        if are_long and sums.shape[1] <= 3:
-            np.add.reduceat(sums[:stop], heads[first:end], out=pooled[first:end])
-        else:
-            is_head = np.zeros(stop, np.bool_)
-            is_head[heads[first:end]] = True
-            pooled[first:end] = 0
-            _sum_runs(sums[start:stop], is_head[start:], pooled[first:end])
+        is_head = np.zeros(stop, np.bool_)
+        is_head[heads[first:end]] = True
+        pooled[first:end] = 0
+        _sum_runs(sums[start:stop], is_head[start:], pooled[first:end])
 
     map_spans(pool_runs_that_start_in, len(sums))
     return pooled
