@@ -73,6 +73,9 @@ def read_categories(series: Series) -> Column:
         codes = series.cat.codes.to_numpy()
         return Column(Scale("category", orders=orders), codes, codes < 0, categories)
 
+    if isinstance(series.dtype, pd.StringDtype):  # whose Index would take longer than the hashing
+        codes, texts = series.array.factorize()
+        return Column(Scale("category"), codes, codes < 0, np.asarray(texts, object).tolist())
     codes, uniques = factorize(series)
     return Column(Scale("category"), codes, codes < 0, uniques.tolist())
 
@@ -146,7 +149,7 @@ def _objects_to_floats(series: Series) -> Array:
 
 
 def _refuse_rounded_integers(series: Series, values: Array) -> None:
-    large = np.flatnonzero((values >= 2.0**53) | (values <= -(2.0**53)))
+    large = (np.abs(values) >= 2.0**53).nonzero()[0]
     if len(large) == 0:
         return
     for value in series.iloc[large].drop_duplicates().astype(object):

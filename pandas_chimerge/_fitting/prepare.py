@@ -48,6 +48,10 @@ def without_specials(table: FrequencyTable, rule: Rule) -> FrequencyTable:
 def starting_intervals(table: FrequencyTable, target: Target, options: ColumnOptions) -> Intervals:
     """Return the evidence of the table's rows, pooled wherever no cut may part them."""
     rows, values = Intervals.of_rows(target.evidence(table.sums)), table.values
+    if not (
+        options.digits or options.prebins or (table.scale.kind == "number" and values[-1] == inf)
+    ):
+        return rows
     may_start = np.ones(rows.size, np.bool_)
     if table.scale.kind == "number":
         may_start[-1] = values[-1] != inf  # no cut is infinite

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from pandas_chimerge._columns.by_period import Periods
+from pandas_chimerge._rules.interval_rule import IntervalRule
 from pandas_chimerge._rules.rule import Rule
 from pandas_chimerge._support.arrays import Floats, Integers
 from pandas_chimerge._tables.frequency import FrequencyTable
@@ -27,7 +28,8 @@ class BinSums:
     def of(cls, own_sums: Floats, rule: Rule, target: Target) -> Self:
         """Return the sums of a table that has a row for each own code."""
         placed_sizes = np.zeros(rule.n_codes)
-        placed_sizes[list(rule.placed)] = target.sizes(own_sums[list(rule.placed)])
+        if rule.placed:
+            placed_sizes[list(rule.placed)] = target.sizes(own_sums[list(rule.placed)])
         return cls(target, with_placed(own_sums, rule), placed_sizes)
 
     @property
@@ -62,10 +64,15 @@ def count_rows(
 def count_table(rule: Rule, table: FrequencyTable) -> Floats:
     """Return the sums of a frequency table for each own code."""
     sums = np.zeros((rule.n_codes, table.sums.shape[1]))
-    if len(table.values):
+    if isinstance(rule, IntervalRule) and not rule.specials:
+        # The values are sorted, so each bin is the run that starts at the first to reach its cut.
+        cuts = np.array(rule.cuts_on(table.scale), table.values.dtype)
+        edges = np.array([0, *table.values.searchsorted(cuts).tolist(), len(table.values)])
+        filled = (edges[:-1] < edges[1:]).nonzero()[0]
+        sums[filled] = pooled_sums(table.sums, edges[filled])
+    elif len(table.values):
         codes = rule.own_codes(table.as_column())
-        # Sorted values fall in a few long runs, and summing those first is far quicker.
-        heads = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
+        heads = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)  # of runs of one code
         np.add.at(sums, codes[heads], pooled_sums(table.sums, heads))
     sums[rule.missing_code] += table.missing
     return sums

@@ -42,7 +42,8 @@ class GroupRule(Rule):
                 f"one of the categories is repeated: groups and special_values name "
                 f"{listing(repeated)} more than once; keep one of each."
             )
-        require(not pd.isna(object_array(list(self._code_of))).any(), "a category is null")
+        if categories := list(self._code_of):
+            require(not pd.isna(object_array(categories)).any(), "a category is null")
 
     @property
     def kind(self) -> str:

@@ -1,8 +1,8 @@
 """The rule for numbers, dates and durations."""
 
+import operator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from math import ceil, inf, isfinite
 from typing import Any
 
@@ -40,21 +40,24 @@ class IntervalRule(Rule):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(
-            all(map(isfinite, self.cuts)),
-            "cuts must be finite; leave out the ends, which are always open.",
-        )
-        for cuts in (self.cuts, self.cuts_on(self.scale)):
-            require(
-                all(low < high for low, high in pairwise(cuts)),
-                f"the cuts are not sorted and distinct in {self.scale.unit}; give them in rising "
-                "order.",
-            )
-        edges = (self.ends[0], *self.cuts[:1], *self.cuts[-1:], self.ends[1])
-        require(all(low <= high for low, high in pairwise(edges)), "a cut is past an end")
-        values = [value for special in self.specials for value in special.values]
-        require(all(value == value for value in values), "one of the special values is null")
-        require(len(set(values)) == len(values), "one of the special values is repeated")
+        if self.cuts:
+            self._check_cuts()
+        require(self.ends[0] <= self.ends[1], "the ends are out of order")
+        if values := [value for special in self.specials for value in special.values]:
+            require(all(value == value for value in values), "one of the special values is null")
+            require(len(set(values)) == len(values), "one of the special values is repeated")
+
+    def _check_cuts(self) -> None:
+        if not all(map(isfinite, self.cuts)):
+            raise ValueError("cuts must be finite; leave out the ends, which are always open.")
+        for cuts in {self.cuts, self.cuts_on(self.scale)}:
+            if not all(map(operator.lt, cuts, cuts[1:])):
+                raise ValueError(
+                    f"the cuts are not sorted and distinct in {self.scale.unit}; give them in "
+                    "rising order."
+                )
+        first, last = self.ends
+        require(first <= self.cuts[0] and self.cuts[-1] <= last, "a cut is past an end")
 
     @property
     def kind(self) -> str:
@@ -121,26 +124,28 @@ class IntervalRule(Rule):
 
     def cuts_on(self, scale: Scale) -> tuple[Any, ...]:
         """Return the lowest value of each bin but the first, for values of this unit or width."""
-        if not scale.is_time:
-            width = widths.narrowest(scale.unit, self.scale.unit)
-            if width == "float64" or self.compares_doubles:
-                return self.cuts
-            return tuple(widths.lowest_reaching(np.array(self.cuts), width).tolist())
-        if scale.unit == self.scale.unit:
+        if scale.unit == self.scale.unit and scale.unit not in ("float16", "float32"):
             return self.cuts
+        if not scale.is_time:
+            if self.compares_doubles:
+                return self.cuts
+            width = widths.narrowest(scale.unit, self.scale.unit)
+            return tuple(widths.lowest_reaching(np.array(self.cuts), width).tolist())
         # Moving the cuts, rather than the values, loses and overflows nothing.
         ticks = (ceil(scale.ticks_of(cut, self.scale.unit)) for cut in self.cuts)
         return tuple(max(tick, -LAST_TICK) for tick in ticks if tick <= LAST_TICK)
 
     def specials_on(self, scale: Scale) -> list[tuple[Any, int]]:
         """Return each value that is special on this scale, with its own code."""
+        if not self.specials:
+            return []
         coded = enumerate(self.specials, self.n_bins)
         found = {value: code for code, special in coded for value in special.values}
         if scale.is_time:
             ticks = ((scale.ticks_of(at, self.scale.unit), code) for at, code in found.items())
             return [(int(at), code) for at, code in ticks if at % 1 == 0 and abs(at) <= LAST_TICK]
         values, codes = np.array(list(found)), np.array(list(found.values()))
-        for width in ("float16", "float32") if found else ():
+        for width in ("float16", "float32"):
             # float32 stores -999.9 as -999.900024..., which means nothing else in any column.
             applies = (values != np.rint(values)) & (width == "float32")
             applies |= width in (scale.unit, self.scale.unit)

@@ -9,9 +9,7 @@ import pandas as pd
 from pandas_chimerge._support.arrays import Array, Integers, Mask
 from pandas_chimerge._support.threads import map_spans
 
-FEW_CUTS = (
-    50  # up to this, a pass for each cut beats a binary search with its unpredictable branches
-)
+FEW_CUTS = 50  # up to this, a pass for each cut beats a binary search, which mispredicts
 FEW_SPECIALS = 16  # and a pass for each special value beats hashing
 _ROWS_IN_CACHE = 65_536
 
@@ -55,5 +53,6 @@ def look_up(
             codes += (values >= cut).view(np.int8)
     matches = [(values == special, code) for special, code in specials]
     for where, code in [*matches, (missing, code_of_missing)]:
-        codes += where.view(np.int8) * (code - codes)  # codes[where] = code, without branches
+        if where.any():
+            codes += where.view(np.int8) * (code - codes)  # codes[where] = code, without branches
     return codes

@@ -118,7 +118,8 @@ class Rule(ABC):
     def destinations(self) -> Integers:
         """The code for each own code."""
         codes = np.arange(self.n_codes, dtype=self.code_type)
-        codes[list(self.placed)] = list(self.placed.values())
+        for code, destination in self.placed.items():
+            codes[code] = destination
         return codes
 
     @cached_property
