@@ -54,16 +54,6 @@ def sums_of_runs(table: Floats, order: Integers, heads: Integers) -> Floats:
     return np.hstack([np.add.reduceat(stripe, heads) for stripe in stripes])
 
 
-def scaled_columns(table: Floats, factors: Floats) -> Floats:
-    """Return ``table * factors``, with one factor for each column or one for all."""
-    if table.ndim != 2 or len(table) < 1_000 or not 1 < len(factors) <= 4:
-        return table * factors
-    scaled = np.empty(table.shape)  # broadcasting takes twice as long over such short rows
-    for column, factor in enumerate(factors):
-        np.multiply(table[:, column], factor, out=scaled[:, column])
-    return scaled
-
-
 def for_kernels(table: Array) -> Floats:
     """Return the table as writable floats in C order. Any other form would compile anew."""
     is_ready = table.dtype == np.float64 and table.flags.carray

@@ -12,7 +12,7 @@ import pandas as pd
 from pandas_chimerge._columns.values import Series
 from pandas_chimerge._statistics.scores import Scoring
 from pandas_chimerge._statistics.shrinkage import Shrunk
-from pandas_chimerge._support.arrays import Floats, Integers, ratio, scaled_columns
+from pandas_chimerge._support.arrays import Floats, Integers, ratio
 from pandas_chimerge._support.options import ColumnOptions, TargetType, Weighting
 from pandas_chimerge._targets.parts import Part
 from pandas_chimerge._targets.weights import Weights
@@ -125,7 +125,7 @@ class Target(ABC):
     def evidence(self, sums: Floats) -> Floats:
         """Return the sums to judge differences by: under sampling weights, in real rows."""
         weights = self.weights
-        return scaled_columns(sums, weights.rows_per_weight) if weights.is_sampling else sums
+        return sums * weights.rows_per_weight if weights.is_sampling else sums
 
     @cached_property
     def share_weights(self) -> Floats:
