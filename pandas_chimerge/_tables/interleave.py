@@ -12,15 +12,21 @@ from pandas_chimerge._tables.runs import Run
 
 
 def add_runs(runs: list[Run], width: int) -> tuple[Array, Floats, Floats | None]:
-    """Return the distinct values of all the runs, their table, and any counts of their rows."""
-    first = runs[0]
+    """Return the distinct values of all the runs, their table, and any counts of their rows.
+
+    This may empty the list, so that the runs' values are freed before the table is made.
+    """
+    counts_rows = runs[0].rows is not None
     if len(runs) == 1:
-        return first.values, first.sums, None if first.rows is None else first.rows[:, 0]
+        values, sums, rows, _ = runs[0]
+        return values, sums, None if rows is None else rows[:, 0]
     ranges = _split_by_value(runs)
     values, edges, all_places = _interleave_ranges([[run.values for run in own] for own in ranges])
+    ranges = [[run._replace(values=np.empty(0)) for run in own] for own in ranges]
+    runs.clear()
     refuse_too_many_cells(len(values), width)
     sums = np.empty((len(values), width))
-    rows = None if first.rows is None else np.zeros((len(values), 1))
+    rows = np.zeros((len(values), 1)) if counts_rows else None
 
     def fill(at: int) -> None:
         own = slice(edges[at], edges[at + 1])
