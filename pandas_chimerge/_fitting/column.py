@@ -71,8 +71,8 @@ def _check_given_bins(
     evidence: Floats, n_values: int, target: Target, options: ColumnOptions
 ) -> None:
     limits = Limits.of(evidence, target, options)
-    rules = limits.rules._replace(min_intervals=min(options.min_intervals, n_values))
-    if broken := replace(limits, rules=rules).broken_by(evidence):
+    criteria = limits.criteria._replace(min_intervals=min(options.min_intervals, n_values))
+    if broken := replace(limits, criteria=criteria).broken_by(evidence):
         raise ValueError(
             f"the given {'groups' if options.cuts is None else 'cuts'} break "
             f"{broken}={getattr(options, broken)!r}; change them, or leave that option out."

@@ -49,11 +49,11 @@ def trace_merges(
     limits, n_kept = Limits.of(rows.sums, target, options), 1
     if to_the_end:
         fit = search_intervals(table, rows, limits, options)
-        rules = limits.rules._replace(min_intervals=1, max_intervals=1)
+        criteria = limits.criteria._replace(min_intervals=1, max_intervals=1)
         # At one interval no direction is the better, so keep that of the real fit.
-        limits, n_kept = replace(limits, rules=rules, shapes=(fit.shape,)), fit.intervals.size
+        limits, n_kept = replace(limits, criteria=criteria, shapes=(fit.shape,)), fit.intervals.size
     log = _merge_log(rows, limits, options)
-    return History(_as_frame(log, table, options), limits.rules.threshold, n_kept)
+    return History(_as_frame(log, table, options), limits.criteria.threshold, n_kept)
 
 
 def _merge_log(rows: Intervals, limits: Limits, options: ColumnOptions) -> list[Merges]:

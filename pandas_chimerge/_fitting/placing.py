@@ -18,7 +18,7 @@ def most_alike_bin(evidence: Floats, added: Floats, limits: Limits) -> int:
     """Return the bin that scores lowest against the added rows, of those that keep the shape."""
     positions = np.arange(len(evidence))
     pairs = np.insert(evidence, positions + 1, added, axis=0)  # each bin, then the added rows
-    by_likeness = np.argsort(neighbour_scores(pairs, limits.rules.scoring)[::2], kind="stable")
+    by_likeness = np.argsort(neighbour_scores(pairs, limits.criteria.scoring)[::2], kind="stable")
     filled = [int(at) for at in by_likeness if evidence[at].any()]
     keeping = (at for at in filled if limits.shapes_of(evidence + np.outer(positions == at, added)))
     return next(keeping, filled[0])

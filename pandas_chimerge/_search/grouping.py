@@ -33,7 +33,7 @@ def group_categories(sums: Floats, limits: Limits, trusted: Floats | None) -> Gr
     """
     target, observed = limits.target, sums if trusted is None else trusted
     expected, log_odds_of_levels = target.shrunk(observed)
-    positions = target.category_positions(expected, limits.rules.max_intervals)
+    positions = target.category_positions(expected, limits.criteria.max_intervals)
     order = np.argsort(positions, kind="stable")
 
     found = {}
@@ -41,7 +41,7 @@ def group_categories(sums: Floats, limits: Limits, trusted: Floats | None) -> Gr
         slots = Intervals(heads, sums_of_runs(sums, order, heads))
         seen = slots.sums if trusted is None else sums_of_runs(trusted, order, heads)
         gains = target.gains_on_expected_rows(seen, sums_of_runs(expected, order, heads))
-        if found := best_intervals(slots, gains, limits, limits.rules.max_intervals):
+        if found := best_intervals(slots, gains, limits, limits.criteria.max_intervals):
             break
     if not found:
         return None
@@ -52,8 +52,8 @@ def group_categories(sums: Floats, limits: Limits, trusted: Floats | None) -> Gr
         return runs.starts.searchsorted(ranks, "right") - 1
 
     runs = _merged_to_levels(found[None], limits, lambda runs: log_odds_of_levels(groups_of(runs)))
-    if limits.rules.threshold:
-        runs = merge_quickly(runs, limits.rules, None)
+    if limits.criteria.threshold:
+        runs = merge_quickly(runs, limits.criteria, None)
     if runs.size == limits.max_intervals:
         return Grouping(groups_of(runs), Stop.MAX_INTERVALS)
     return Grouping(groups_of(runs), Stop.NO_SPLIT_HELPS if runs.size == 1 else Stop.GROUPED)
@@ -66,14 +66,14 @@ def _merged_to_levels(
 
     Wide gaps between the levels make every difference credible, those within a level too.
     """
-    fewest = max(limits.rules.min_intervals, 2)
+    fewest = max(limits.criteria.min_intervals, 2)
     if runs.size <= fewest:
         return runs
     best, best_odds = runs, log_odds(runs)
     while best.size > fewest:
         size = best.size - 1
         merged = merge_quickly(
-            best, limits.rules._replace(min_intervals=size, max_intervals=size), None
+            best, limits.criteria._replace(min_intervals=size, max_intervals=size), None
         )
         if (odds := log_odds(merged)) <= best_odds:
             break
@@ -88,13 +88,13 @@ def _candidate_heads(
     # Categories at one position have the same evidence. Only their names could tell them apart.
     is_apart = np.diff(positions) > 1e-9 * (positions[-1] - positions[0])
     heads = np.flatnonzero(np.append(True, is_apart))
-    n_steps = min(max(_CANDIDATES, 2 * limits.rules.max_intervals), _MOST_CANDIDATES)
+    n_steps = min(max(_CANDIDATES, 2 * limits.criteria.max_intervals), _MOST_CANDIDATES)
     if len(heads) > 2 * n_steps:
         # Even steps in size cut the crowd finely, and even steps in position find those far off.
         sizes = np.add.reduceat(limits.target.sizes(sums)[order], heads)
         steps = np.linspace(positions[0], positions[-1], n_steps, endpoint=False)
         by_position = positions[heads].searchsorted(steps)
         heads = heads[np.union1d(equal_frequency_heads(sizes, n_steps), by_position)]
-    if len(heads) >= limits.rules.min_intervals:
+    if len(heads) >= limits.criteria.min_intervals:
         yield heads
     yield candidate_slots(Intervals.of_rows(sums[order]), limits).starts

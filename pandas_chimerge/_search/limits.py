@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pandas_chimerge._search.merge.chimerge import Floors, MergeRules
+from pandas_chimerge._search.merge.chimerge import Criteria, Floors
 from pandas_chimerge._search.shapes import CHOICES, has_shape
 from pandas_chimerge._statistics.precision import round_to
 from pandas_chimerge._statistics.scores import threshold_at
@@ -21,8 +21,8 @@ class Limits:
     """The limits that every search keeps. They are judged on evidence, not on raw weights."""
 
     target: Target
-    rules: MergeRules  # the limits that the merge keeps by itself
-    max_intervals: int | None  # as it was given; that of the rules is at most the table's rows
+    criteria: Criteria  # the limits that the merge keeps by itself
+    max_intervals: int | None  # as it was given; that of the criteria is at most the table's rows
     shapes: tuple[str | None, ...]  # the means must take one of these
 
     @classmethod
@@ -31,44 +31,46 @@ class Limits:
         scoring, threshold = target.scoring(sums, options.min_expected), options.threshold or 0.0
         if options.confidence is not None:
             threshold = threshold_at(options.confidence, target.degrees_of_freedom(sums) + 1)
-        size_weights, min_size = target.size_weights, options.min_frequency or 0
+        size_coefficients, min_size = target.size_coefficients, options.min_frequency or 0
         if isinstance(min_size, float):
-            size_weights = target.share_weights
-            min_size *= float(dot(sums, size_weights).sum())
+            size_coefficients = target.share_coefficients
+            min_size *= float(dot(sums, size_coefficients).sum())
         # The margin is for rounding: 0.07 * 100 is a little over 7, and sums of weights drift.
         margin = 1 - (1e-14 if scoring.is_exact else 1e-9)
-        rules = MergeRules(
+        criteria = Criteria(
             scoring,
             min_intervals=min(options.min_intervals, len(sums)),
             max_intervals=min(options.max_intervals or len(sums), len(sums)),
             threshold=round_to(min(threshold, 1e200), scoring.resolution),
             all_ties=options.ties == "all",
-            floors=Floors(size_weights, min_size * margin, (options.min_per_class or 0) * margin),
+            floors=Floors(
+                size_coefficients, min_size * margin, (options.min_per_class or 0) * margin
+            ),
         )
         shapes = CHOICES.get(options.monotonic, (options.monotonic,))
-        return cls(target, rules, options.max_intervals, shapes)
+        return cls(target, criteria, options.max_intervals, shapes)
 
     @property
     def has_floors(self) -> bool:
         """Whether an interval can be too small."""
-        return bool(self.rules.floors.min_size or self.rules.floors.min_sum)
+        return bool(self.criteria.floors.min_size or self.criteria.floors.min_per_class)
 
     def broken_by(self, sums: Floats) -> str | None:
         """Return the name of an option that bins with these sums do not meet, if there is one."""
-        floors = self.rules.floors
+        floors = self.criteria.floors
         if len(sums) > (self.max_intervals or inf):
             return "max_intervals"
-        if len(sums) < self.rules.min_intervals:
+        if len(sums) < self.criteria.min_intervals:
             return "min_intervals"
-        if floors.min_size and dot(sums, floors.size_weights).min() < floors.min_size:
+        if floors.min_size and dot(sums, floors.size_coefficients).min() < floors.min_size:
             return "min_frequency"
-        if floors.min_sum and sums.min() < floors.min_sum:
+        if floors.min_per_class and sums.min() < floors.min_per_class:
             return "min_per_class"
         return None if self.shapes_of(sums) else "monotonic"
 
     def rule_out_any_cut(self, sums: Floats) -> bool:
         """Return whether even one bin of all these rows would break min_per_class."""
-        least = self.rules.floors.min_sum
+        least = self.criteria.floors.min_per_class
         return bool(least and np.einsum("ij->j", sums).min() < least)
 
     def without_shape(self) -> Self:
@@ -82,17 +84,17 @@ class Limits:
 
     def are_large_enough(self, slots: Floats) -> Mask:
         """Return, for each span of slots, whether it could be an interval."""
-        floors = self.rules.floors
-        allowed = span_sums(dot(slots, floors.size_weights)) >= floors.min_size
-        for column in slots.T if floors.min_sum else ():
-            allowed &= span_sums(np.ascontiguousarray(column)) >= floors.min_sum
+        floors = self.criteria.floors
+        allowed = span_sums(dot(slots, floors.size_coefficients)) >= floors.min_size
+        for column in slots.T if floors.min_per_class else ():
+            allowed &= span_sums(np.ascontiguousarray(column)) >= floors.min_per_class
         return allowed
 
 
 def conflict(sums: Floats, limits: Limits, options: ColumnOptions) -> str:
     """Return the message for limits that no cuts meet."""
-    total = dot(sums, limits.rules.floors.size_weights).sum()
-    if total < limits.rules.floors.min_size:
+    total = dot(sums, limits.criteria.floors.size_coefficients).sum()
+    if total < limits.criteria.floors.min_size:
         return (
             f"min_frequency={options.min_frequency} cannot hold, even with min_intervals=1: the "
             f"ordinary bins have {total:,.10g} rows in all. Lower it, or give it as a share."

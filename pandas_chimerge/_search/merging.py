@@ -5,7 +5,7 @@ from math import inf
 from pandas_chimerge._search.intervals import Intervals
 from pandas_chimerge._search.limits import Limits
 from pandas_chimerge._search.merge.blocks import merge_quickly
-from pandas_chimerge._search.merge.chimerge import Merges, merge_alike
+from pandas_chimerge._search.merge.chimerge import Merges, merge_zero_scores
 from pandas_chimerge._search.outcome import Outcome, Stop
 from pandas_chimerge._search.shapes import pool_to_shape
 from pandas_chimerge._search.slots import best_intervals, candidate_slots
@@ -13,17 +13,19 @@ from pandas_chimerge._search.slots import best_intervals, candidate_slots
 
 def search_by_merging(rows: Intervals, limits: Limits, keep_history: bool = False) -> list[Outcome]:
     """Return an outcome for each shape that can be met. No pass undoes an earlier one."""
-    rules, terms = limits.rules, limits.target.mean_terms
+    criteria, terms = limits.criteria, limits.target.mean_terms
     opening = list[Merges]() if keep_history else None
-    distinct = merge_alike(rows, rules, opening)
+    distinct = merge_zero_scores(rows, criteria, opening)
     outcomes = {}
     for shape in limits.shapes:
         history = None if opening is None else opening.copy()
         intervals = pool_to_shape(distinct, terms, shape) if shape and terms else distinct
         if limits.has_floors:
-            to_floors = rules._replace(max_intervals=rows.size, threshold=inf, only_undersized=True)
+            to_floors = criteria._replace(
+                max_intervals=rows.size, threshold=inf, only_undersized=True
+            )
             intervals = merge_quickly(intervals, to_floors, history)
-        intervals = merge_quickly(intervals, rules, history)
+        intervals = merge_quickly(intervals, criteria, history)
         if not limits.broken_by(intervals.sums):
             outcomes[shape] = Outcome(intervals, shape, _why_stopped(intervals, limits), history)
 
@@ -33,7 +35,7 @@ def search_by_merging(rows: Intervals, limits: Limits, keep_history: bool = Fals
         gains = limits.target.gains_on_seen_rows(slots.sums)
         searched = {
             shape: Outcome(found, shape, _why_stopped(found, limits))
-            for shape, found in best_intervals(slots, gains, limits, rules.min_intervals).items()
+            for shape, found in best_intervals(slots, gains, limits, criteria.min_intervals).items()
         }
         outcomes = searched | outcomes
     return list(outcomes.values())
@@ -43,8 +45,8 @@ def _why_stopped(intervals: Intervals, limits: Limits) -> Stop:
     if intervals.size == limits.max_intervals:
         return Stop.MAX_INTERVALS
     has_other_limits = limits.has_floors or any(limits.shapes)
-    if intervals.size == 1 and limits.rules.threshold and not has_other_limits:
+    if intervals.size == 1 and limits.criteria.threshold and not has_other_limits:
         return Stop.NO_CUT
-    if intervals.size == limits.rules.min_intervals:
+    if intervals.size == limits.criteria.min_intervals:
         return Stop.MIN_INTERVALS
-    return Stop.THRESHOLD if limits.rules.threshold else Stop.LIMITS_HOLD
+    return Stop.THRESHOLD if limits.criteria.threshold else Stop.LIMITS_HOLD

@@ -20,12 +20,12 @@ def search_by_refining(rows: Intervals, limits: Limits, trusted: Floats | None) 
     Under uneven sampling weights, `trusted` has the table's sums with heavy rows trimmed. Gains
     are then judged on those, and limits still on `rows`, whose starts are positions in that table.
     """
-    rules = limits.rules
-    n_quantiles = min(max(_FEWEST_QUANTILES, 3 * rules.max_intervals), _MOST_QUANTILES)
-    n_quantiles = max(n_quantiles, 2 * rules.min_intervals)
-    slots = few_slots(rows, limits.target, rules.scoring.kind, n_quantiles)
+    criteria = limits.criteria
+    n_quantiles = min(max(_FEWEST_QUANTILES, 3 * criteria.max_intervals), _MOST_QUANTILES)
+    n_quantiles = max(n_quantiles, 2 * criteria.min_intervals)
+    slots = few_slots(rows, limits.target, criteria.scoring.kind, n_quantiles)
     outcomes = _outcomes(slots, limits, trusted)
-    if not outcomes and rules.min_intervals > 1:
+    if not outcomes and criteria.min_intervals > 1:
         outcomes = _outcomes(candidate_slots(rows, limits), limits, trusted)  # slower, but surer
     return outcomes
 
@@ -34,9 +34,9 @@ def _outcomes(slots: Intervals, limits: Limits, trusted: Floats | None) -> list[
     sums = slots.sums if trusted is None else np.add.reduceat(trusted, slots.starts)
     gains = limits.target.gains_on_unseen_rows(sums)
     outcomes = []
-    for shape, found in best_intervals(slots, gains, limits, limits.rules.max_intervals).items():
-        if limits.rules.threshold:
-            intervals = merge_quickly(found, limits.rules, None)
+    for shape, found in best_intervals(slots, gains, limits, limits.criteria.max_intervals).items():
+        if limits.criteria.threshold:
+            intervals = merge_quickly(found, limits.criteria, None)
         else:
             intervals = _without_idle_cuts(found, limits)
         outcomes.append(Outcome(intervals, shape, _why_stopped(intervals, limits)))
@@ -46,12 +46,12 @@ def _outcomes(slots: Intervals, limits: Limits, trusted: Floats | None) -> list[
 def _without_idle_cuts(intervals: Intervals, limits: Limits) -> Intervals:
     """Join neighbours with the very same rates, which differ only in how far they are trusted."""
     sums = intervals.sums
-    if limits.rules.scoring.kind == SHARES:
+    if limits.criteria.scoring.kind == SHARES:
         rates = sums / sums.sum(axis=1, keepdims=True)
     else:
         rates = sums[:, [TOTAL]] / sums[:, [BASE]]
     differ = (np.abs(rates[1:] - rates[:-1]) > 1e-12 * np.abs(rates[1:])).any(axis=1)
-    if differ.all() or differ.sum() + 1 < limits.rules.min_intervals:
+    if differ.all() or differ.sum() + 1 < limits.criteria.min_intervals:
         return intervals
     return intervals.pooled(np.flatnonzero(np.append(True, differ)))
 

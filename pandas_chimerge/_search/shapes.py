@@ -19,7 +19,7 @@ CHOICES: dict[str | None, tuple[str | None, ...]] = {
 
 def has_shape(sums: Floats, terms: MeanTerms, shape: str) -> bool:
     """Return whether the means of the rows have a shape. A peak or a valley may lie at an end."""
-    bases = dot(sums, terms.base_weights)
+    bases = dot(sums, terms.base_coefficients)
     means = sums[bases > 0, terms.total_column] / bases[bases > 0]
     steps, error = np.diff(means), 2.0**-48 * (np.abs(means[:-1]) + np.abs(means[1:]))
     directions = np.sign(steps[np.abs(steps) > error])
@@ -47,7 +47,7 @@ def _monotonic_blocks(sums: Floats, terms: MeanTerms, slope: int) -> tuple[Integ
     """Return the first rows of the blocks of the fit, and how well each prefix is fitted."""
     # A falling mean is a rising one of the negated totals.
     totals = np.ascontiguousarray(sums[:, terms.total_column] * float(slope))
-    bases = np.ascontiguousarray(dot(sums, terms.base_weights))
+    bases = np.ascontiguousarray(dot(sums, terms.base_coefficients))
     heads, fits = np.empty(len(sums), np.int32), np.zeros(len(sums) + 1)
     n_blocks = _pool_violators(totals, bases, heads, fits)
     return heads[:n_blocks], fits

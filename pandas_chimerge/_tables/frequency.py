@@ -70,7 +70,7 @@ def _count_categories(column: Column, parts: list[Part], counts_rows: bool) -> F
     categories, width = object_array(column.categories), sum(part.width for part in parts)
     refuse_too_many_cells(len(categories), width)
     codes = np.add(column.values, 1, dtype=np.intp)  # missing values, which are -1, come first
-    if width > MOST_NARROW_COLUMNS:  # a search takes them by name, so spare it a sorted copy
+    if width > MOST_NARROW_COLUMNS:  # sort by name now, so that grouping need not copy the table
         order = np.array(sorted_positions(column.categories), np.intp)
         categories, codes = categories[order], np.append(0, np.argsort(order) + 1).take(codes)
 

@@ -33,10 +33,10 @@ class Observations(NamedTuple):
 
 
 class MeanTerms(NamedTuple):
-    """A row's mean is ``sums[total_column] / (sums @ base_weights) + offset``."""
+    """A row's mean is ``sums[total_column] / (sums @ base_coefficients) + offset``."""
 
     total_column: int
-    base_weights: Floats
+    base_coefficients: Floats
     offset: float = 0.0
 
 
@@ -99,8 +99,8 @@ class Target(ABC):
 
     @property
     @abstractmethod
-    def size_weights(self) -> Floats:
-        """`dot(sums, size_weights)` is the number of observations in each row of a table."""
+    def size_coefficients(self) -> Floats:
+        """`dot(sums, size_coefficients)` is the number of observations in each row of a table."""
 
     @property
     @abstractmethod
@@ -109,13 +109,13 @@ class Target(ABC):
 
     def sizes(self, sums: Floats) -> Floats:
         """Return the size of each row."""
-        return dot(sums, self.size_weights)
+        return dot(sums, self.size_coefficients)
 
     def means(self, sums: Floats) -> Floats:
         """Return each row's event rate, mean, or count per unit of exposure; NaN if it is empty."""
         assert self.mean_terms is not None
-        column, base_weights, offset = self.mean_terms
-        return ratio(sums[..., column], dot(sums, base_weights)) + offset
+        column, base_coefficients, offset = self.mean_terms
+        return ratio(sums[..., column], dot(sums, base_coefficients)) + offset
 
     def means_or_overall(self, sums: Floats) -> Floats:
         """Return each row's mean, or that of all rows for one that is empty."""
@@ -128,11 +128,11 @@ class Target(ABC):
         return sums * weights.rows_per_weight if weights.is_sampling else sums
 
     @cached_property
-    def share_weights(self) -> Floats:
-        """Like `size_weights`, but they take evidence back to the weight that it came from."""
+    def share_coefficients(self) -> Floats:
+        """Like `size_coefficients`, but they take evidence back to the weight that it came from."""
         if self.weights.are_even:  # and then they must give the cuts of no weights
-            return self.size_weights
-        return self.size_weights / self.weights.rows_per_weight
+            return self.size_coefficients
+        return self.size_coefficients / self.weights.rows_per_weight
 
     # Searching. These take evidence.
 
@@ -232,7 +232,7 @@ class Wording(NamedTuple):
     is_rate: bool = True  # whether means are measured from zero, so that a chart starts there
 
 
-def dot(sums: Floats, weights: Floats) -> Floats:
-    """Return ``sums @ weights``, without the threads that a BLAS would start for it."""
-    result: Floats = np.einsum("...j,j->...", sums, weights)
+def dot(sums: Floats, coefficients: Floats) -> Floats:
+    """Return ``sums @ coefficients``, without the threads that a BLAS would start for it."""
+    result: Floats = np.einsum("...j,j->...", sums, coefficients)
     return result

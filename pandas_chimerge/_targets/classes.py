@@ -143,12 +143,12 @@ class Classes(Target):
         return self.as_frame(sums, index).take(np.flatnonzero(sums.any(axis=0)), axis=1)
 
     @cached_property
-    def size_weights(self) -> Floats:
+    def size_coefficients(self) -> Floats:
         return np.ones(len(self.classes))
 
     @cached_property
     def mean_terms(self) -> MeanTerms | None:
-        return None if self.event is None else MeanTerms(self.event, self.size_weights)
+        return None if self.event is None else MeanTerms(self.event, self.size_coefficients)
 
     def sizes(self, sums: Floats) -> Floats:
         return row_totals(sums)

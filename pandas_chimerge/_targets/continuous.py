@@ -92,12 +92,12 @@ class Continuous(MeanTarget):
         return pd.DataFrame(columns | {"spread": spreads(sums)}, index)
 
     @property
-    def size_weights(self) -> Floats:
-        return self.base_weights
+    def size_coefficients(self) -> Floats:
+        return self.base_coefficients
 
     @property
     def mean_terms(self) -> MeanTerms:
-        return MeanTerms(TOTAL, self.base_weights, self.centre)
+        return MeanTerms(TOTAL, self.base_coefficients, self.centre)
 
     def scoring(self, sums: Floats, min_expected: float) -> Scoring:
         return Scoring.of(

@@ -100,12 +100,12 @@ class Counts(MeanTarget):
         )
 
     @cached_property
-    def size_weights(self) -> Floats:
+    def size_coefficients(self) -> Floats:
         return self.picking(ROWS)
 
     @property
     def mean_terms(self) -> MeanTerms:
-        return MeanTerms(TOTAL, self.base_weights)
+        return MeanTerms(TOTAL, self.base_coefficients)
 
     def scoring(self, sums: Floats, min_expected: float) -> Scoring:
         return Scoring.of(RATES, min_expected=min_expected)

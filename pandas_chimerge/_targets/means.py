@@ -42,15 +42,15 @@ class MeanTarget(Target):
         return self.read(observations)
 
     @cached_property
-    def base_weights(self) -> Floats:
-        """Weights that pick the BASE column."""
+    def base_coefficients(self) -> Floats:
+        """The coefficients that pick the BASE column."""
         return self.picking(BASE)
 
     def picking(self, column: int) -> Floats:
-        """Return the weights that pick one column of a table."""
-        weights = np.zeros(len(self.totals))
-        weights[column] = 1
-        return weights
+        """Return the coefficients that pick one column of a table."""
+        coefficients = np.zeros(len(self.totals))
+        coefficients[column] = 1
+        return coefficients
 
     def degrees_of_freedom(self, sums: Floats) -> int:
         return 1

@@ -4,7 +4,7 @@ import pytest
 
 from pandas_chimerge._search.intervals import Intervals
 from pandas_chimerge._search.merge import blocks
-from pandas_chimerge._search.merge.chimerge import Floors, MergeRules, merge
+from pandas_chimerge._search.merge.chimerge import Criteria, Floors, merge
 from pandas_chimerge._statistics.scores import MEANS, SHARES, Scoring
 from tests.samples import noisy
 
@@ -39,10 +39,10 @@ def test_tiny_blocks_settle_as_the_whole_table_does(kind, all_ties, monkeypatch)
         table = random.integers(1, 4, (100, 3)).astype(float)
         level = random.uniform(0.1, 1.2)
         scoring = Scoring.of(kind, is_exact=kind == SHARES)
-        rules = MergeRules(scoring, 1, len(table), level, all_ties, Floors(np.ones(3), 0.0, 0.0))
-        settled = blocks._settle_in_blocks(Intervals.of_rows(table), rules, level)
+        criteria = Criteria(scoring, 1, len(table), level, all_ties, Floors(np.ones(3), 0.0, 0.0))
+        settled = blocks._settle_in_blocks(Intervals.of_rows(table), criteria, level)
         if settled is not None:
-            np.testing.assert_equal(settled, merge(Intervals.of_rows(table), rules, None))
+            np.testing.assert_equal(settled, merge(Intervals.of_rows(table), criteria, None))
             n_settled += 1
     assert n_settled > 400
     assert joints.count(None) > 100

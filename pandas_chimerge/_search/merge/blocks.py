@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from pandas_chimerge._search.intervals import Intervals
-from pandas_chimerge._search.merge.chimerge import MergeRules, Merges, merge
+from pandas_chimerge._search.merge.chimerge import Criteria, Merges, merge
 from pandas_chimerge._support.threads import map_parts
 
 # These affect only speed.
@@ -25,27 +25,27 @@ _SHRINKAGE = 20  # a block aims to keep one interval in this many
 _ATTEMPTS = 3
 
 
-def merge_quickly(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
+def merge_quickly(intervals: Intervals, criteria: Criteria, log: list[Merges] | None) -> Intervals:
     """Return what `merge` does, only faster. A log needs the merges in their true order."""
     while log is None and intervals.size > 3 * _BLOCK:
-        n_before, level = intervals.size, _trial_level(intervals, rules)
-        settled = _settle_in_blocks(intervals, rules, level) if level else None
-        # The rules must not have stopped the merging sooner.
-        fewest = rules.min_intervals if level <= rules.threshold else rules.max_intervals
-        if settled is None or settled.size < max(fewest, rules.min_intervals):
+        n_before, level = intervals.size, _trial_level(intervals, criteria)
+        settled = _settle_in_blocks(intervals, criteria, level) if level else None
+        # The criteria must not have stopped the merging sooner.
+        fewest = criteria.min_intervals if level <= criteria.threshold else criteria.max_intervals
+        if settled is None or settled.size < max(fewest, criteria.min_intervals):
             break
         intervals = settled
         if intervals.size > n_before // 2:
             break
-    return merge(intervals, rules, log)
+    return merge(intervals, criteria, log)
 
 
-def _trial_level(intervals: Intervals, rules: MergeRules) -> float:
-    """Return the highest score at which a sample merges, under the rules scaled to it; or 0."""
+def _trial_level(intervals: Intervals, criteria: Criteria) -> float:
+    """Return the highest score at which a sample merges, under the criteria scaled to it; or 0."""
     sample = intervals.sums[intervals.size // 2 :][: _BLOCK // 4]
-    scaled = rules._replace(
+    scaled = criteria._replace(
         min_intervals=max(len(sample) // _SHRINKAGE, 1),
-        max_intervals=2 * rules.max_intervals * len(sample) // intervals.size,
+        max_intervals=2 * criteria.max_intervals * len(sample) // intervals.size,
     )
     log: list[Merges] = []
     merge(Intervals.of_rows(sample), scaled, log)
@@ -54,9 +54,9 @@ def _trial_level(intervals: Intervals, rules: MergeRules) -> float:
     return float(scores.max()) if len(scores) and scores.argmax() > len(sample) // 8 else 0.0
 
 
-def _settle_in_blocks(intervals: Intervals, rules: MergeRules, level: float) -> Intervals | None:
+def _settle_in_blocks(intervals: Intervals, criteria: Criteria, level: float) -> Intervals | None:
     """Merge until no pair scores below `level`. Return None if the blocks will not agree."""
-    to_level = rules._replace(min_intervals=1, max_intervals=intervals.size, threshold=level)
+    to_level = criteria._replace(min_intervals=1, max_intervals=intervals.size, threshold=level)
 
     @cache
     def settle(edges: tuple[int, int]) -> Intervals:

@@ -32,12 +32,12 @@ _GONE = 0  # what follows an interval that has joined the one before it
 class Floors(NamedTuple):
     """The least that an interval may hold."""
 
-    size_weights: Floats  # an interval's size is its sums times these
+    size_coefficients: Floats  # an interval's size is its sums times these
     min_size: float
-    min_sum: float  # of every column of the table
+    min_per_class: float  # if set, the columns of the table are classes
 
 
-class MergeRules(NamedTuple):
+class Criteria(NamedTuple):
     """How neighbours are scored, and when merging stops."""
 
     scoring: Scoring
@@ -50,7 +50,7 @@ class MergeRules(NamedTuple):
 
 
 class Merges(NamedTuple):
-    """A stretch of history, an element a merge."""
+    """Consecutive merges. Each array has one entry for each merge."""
 
     starts: Integers  # the row of the table at which the upper interval began
     scores: Floats
@@ -68,34 +68,36 @@ class _Links(NamedTuple):
     following: Array
 
 
-def merge_alike(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
+def merge_zero_scores(
+    intervals: Intervals, criteria: Criteria, log: list[Merges] | None
+) -> Intervals:
     """Make every merge that scores 0 at once.
 
     They come first, left to right, and change no interval's shares, mean or rate, so this is exact.
     """
     is_head = np.ones(intervals.size, np.bool_)
-    np.greater(neighbour_scores(intervals.sums, rules.scoring), 0, out=is_head[1:])
-    lacking = rules.min_intervals - np.count_nonzero(is_head)
+    np.greater(neighbour_scores(intervals.sums, criteria.scoring), 0, out=is_head[1:])
+    lacking = criteria.min_intervals - np.count_nonzero(is_head)
     if lacking > 0:
         is_head[np.flatnonzero(~is_head)[-lacking:]] = True
     heads = is_head.nonzero()[0]
     if log is not None:
         starts = intervals.starts[~is_head]
-        opens_step = (np.arange(len(starts)) == 0) | (not rules.all_ties)
+        opens_step = (np.arange(len(starts)) == 0) | (not criteria.all_ties)
         log.append(Merges(starts, np.zeros(len(starts)), opens_step, intervals.size))
     return intervals if len(heads) == intervals.size else intervals.pooled(heads)
 
 
-def merge(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> Intervals:
-    """Return the intervals that are left when the rules say stop, and log the merges if asked."""
+def merge(intervals: Intervals, criteria: Criteria, log: list[Merges] | None) -> Intervals:
+    """Return the intervals that are left when the criteria say stop. Log the merges if asked."""
     size = intervals.size
-    if size <= rules.min_intervals:
+    if size <= criteria.min_intervals:
         return intervals
     sums = intervals.sums.copy()
     links = _Links(np.empty(size + 1, np.uint32), np.empty(size, np.uint32))
     logged = 0 if log is None else size
     merges = Merges(np.empty(size, np.uint32), np.empty(logged), np.empty(logged, np.bool_), size)
-    done = _merge_lowest_pairs(sums, links, Tournament.empty(size), rules, merges)
+    done = _merge_lowest_pairs(sums, links, Tournament.empty(size), criteria, merges)
     if log is not None:
         starts = intervals.starts[merges.starts[:done]]
         log.append(Merges(starts, merges.scores[:done], merges.opens_step[:done], size))
@@ -105,7 +107,7 @@ def merge(intervals: Intervals, rules: MergeRules, log: list[Merges] | None) -> 
 
 @Kernel
 def _merge_lowest_pairs(
-    sums: Floats, links: _Links, tree: Tournament, rules: MergeRules, merges: Merges
+    sums: Floats, links: _Links, tree: Tournament, criteria: Criteria, merges: Merges
 ) -> int:
     """Run ChiMerge on the rows of `sums`, and return the number of merges made.
 
@@ -115,14 +117,14 @@ def _merge_lowest_pairs(
     following[0] = 1
     for upper in range(1, size):
         previous[upper], following[upper] = upper - 1, upper + 1
-        enter_score(tree, upper, _pair_score(sums, upper - 1, upper, rules))
+        enter_score(tree, upper, _pair_score(sums, upper - 1, upper, criteria))
     play_all(tree)
 
     done = 0
-    while size - done > rules.min_intervals:
+    while size - done > criteria.min_intervals:
         lowest = lowest_score(tree)
-        are_alike = lowest < rules.threshold or lowest == 0
-        if not (are_alike or (size - done > rules.max_intervals and lowest < inf)):
+        are_alike = lowest < criteria.threshold or lowest == 0
+        if not (are_alike or (size - done > criteria.max_intervals and lowest < inf)):
             break
 
         # Merge the lowest pair; with ties="all", every pair that has its score.
@@ -135,9 +137,9 @@ def _merge_lowest_pairs(
             if len(merges.scores):
                 merges.scores[done], merges.opens_step[done] = lowest, done == step_start
             done += 1
-            if not (rules.all_ties and lowest_score(tree) == lowest):
+            if not (criteria.all_ties and lowest_score(tree) == lowest):
                 break
-            if size - done == rules.min_intervals:
+            if size - done == criteria.min_intervals:
                 return done
 
         # Score each interval that grew against both of its neighbours.
@@ -146,9 +148,9 @@ def _merge_lowest_pairs(
             after = _linked(following, grown)
             if grown > 0:
                 before = _linked(previous, grown)
-                set_score(tree, grown, _pair_score(sums, before, grown, rules))
+                set_score(tree, grown, _pair_score(sums, before, grown, criteria))
             if after < size:
-                set_score(tree, after, _pair_score(sums, grown, after, rules))
+                set_score(tree, after, _pair_score(sums, grown, after, criteria))
     return done
 
 
@@ -167,21 +169,21 @@ def _linked(neighbours: Array, interval: int) -> int:
 
 
 @inlined
-def _pair_score(sums: Floats, lower: int, upper: int, rules: MergeRules) -> float:
+def _pair_score(sums: Floats, lower: int, upper: int, criteria: Criteria) -> float:
     """Return the chi-square of two neighbours, or infinity if they may not merge."""
     if (
-        rules.only_undersized
-        and _is_large_enough(sums, lower, rules.floors)
-        and _is_large_enough(sums, upper, rules.floors)
+        criteria.only_undersized
+        and _is_large_enough(sums, lower, criteria.floors)
+        and _is_large_enough(sums, upper, criteria.floors)
     ):
         return inf
-    return chi_square(sums, lower, upper, rules.scoring)
+    return chi_square(sums, lower, upper, criteria.scoring)
 
 
 @inlined
 def _is_large_enough(sums: Floats, interval: int, floors: Floors) -> bool:
     size, least = 0.0, inf
     for column in range(sums.shape[1]):
-        size += sums[interval, column] * floors.size_weights[column]
+        size += sums[interval, column] * floors.size_coefficients[column]
         least = min(least, sums[interval, column])
-    return size >= floors.min_size and (floors.min_sum == 0 or least >= floors.min_sum)
+    return size >= floors.min_size and (floors.min_per_class == 0 or least >= floors.min_per_class)
