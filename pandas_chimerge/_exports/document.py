@@ -136,6 +136,7 @@ def _read_column(entry: dict[str, Any], target: Target) -> FittedBins:
 
     names = target.encodings(sums).keys()
     encodings = {name: numbers_in(entry["encodings"], name, (rule.n_codes,)) for name in names}
+    target.check_saved_encodings(encodings)
     options = checked_column_options({k: decode_nested(v) for k, v in entry["options"].items()})
     require(entry["shape"] in (None, *SLOPES), f"{entry['shape']!r} is no shape")
     return FittedBins(

@@ -20,6 +20,8 @@ _TINY = 1e-100
 
 
 class _Split(NamedTuple):
+    """A cluster of categories, and the best way found to cut it in two."""
+
     members: Integers  # the categories of a cluster, in order along its main direction
     gain: float = 0.0  # in log-likelihood, of its best cut
     n_below: int = 0  # the members before that cut

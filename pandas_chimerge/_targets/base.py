@@ -217,6 +217,9 @@ class Target(ABC):
     def check_saved(self, sums: Floats) -> None:
         """Refuse sums that no rows could give."""
 
+    def check_saved_encodings(self, encodings: Encodings) -> None:  # noqa: B027
+        """Refuse encoded values that no rows could give. By default, any number could be one."""
+
 
 class Wording(NamedTuple):
     """The words that displays use for a target."""

@@ -166,6 +166,9 @@ class Counts(MeanTarget):
     def check_saved(self, sums: Floats) -> None:
         require((sums >= 0).all(), "a sum is negative")
 
+    def check_saved_encodings(self, encodings: Encodings) -> None:
+        require((encodings["mean"] >= 0).all(), "a mean is negative")
+
     @staticmethod
     def _exposure_and_total(sums: Floats) -> dict[str, Any]:
         return {"exposure": sums[:, BASE].copy(), "total": as_counted(sums[:, TOTAL])}

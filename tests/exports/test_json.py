@@ -209,11 +209,12 @@ JUNK += [{"float": "nan"}, {"int": "x"}, {"timestamp": ""}, {"tuple": "ab"}, {"d
 JUNK += ["99999-01-01T00:00:00", "2020-13-01T00:00:00", "delete"]
 
 
-@settings(max_examples=1_000)
-@given(st.integers(0, len(list(places(json.loads(VERSION_1)))) - 1), st.sampled_from(JUNK))
-def test_a_mutated_file_works_or_gives_our_own_error(place, junk):
-    document = json.loads(VERSION_1)
-    node, key = list(places(document))[place]
+@pytest.mark.parametrize("name", ["version_1", "version_2", "version_2_amount", "version_2_count"])
+@settings(max_examples=500)
+@given(st.randoms(use_true_random=True), st.sampled_from(JUNK))
+def test_a_mutated_file_works_or_gives_our_own_error(name, random, junk):
+    document = json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
+    node, key = random.choice(list(places(document)))
     if junk == "delete":
         del node[key]
     else:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import pandas_chimerge as cm
+from tests.exports.fixtures import make_version_2
 from tests.exports.fixtures.make_version_1 import rows, scores
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen in the fit", "ignore:Trying to unpickle")
@@ -39,3 +40,19 @@ def test_a_column_keeps_its_woe():
 def test_a_pipeline_keeps_its_woe():
     found = unpickled("pipeline").transform(NEW_ROWS.drop(columns=["y", "w"]))
     assert found.tolist() == [pytest.approx(row, rel=1e-14) for row in THEN["pipeline"]]
+
+
+THEN_2 = json.loads((FIXTURES / "version_2_scores.json").read_text())
+
+
+@pytest.mark.parametrize("name", make_version_2.TARGETS)
+def test_version_2_scores_as_it_did_and_is_written_back_unchanged(name):
+    result = cm.read_json(FIXTURES / f"{name}.json")
+    assert make_version_2.scores(result) == THEN_2[name]
+    assert json.loads(result.to_json()) == json.loads((FIXTURES / f"{name}.json").read_text())
+
+
+def test_an_estimator_of_version_2_scores_as_it_did():
+    estimator = pickle.loads((FIXTURES / "version_2_estimator.pickle").read_bytes())
+    new = make_version_2.rows(1)[30:50][make_version_2.COLUMNS]
+    assert estimator.transform(new).tolist() == THEN_2["estimator"]
