@@ -6,7 +6,7 @@ from pandas_chimerge._entry_points import fit, fit_chunks, fit_table
 from pandas_chimerge.binning import ColumnBinning
 from pandas_chimerge.result import ChiMergeResult, read_json
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ChiMergeResult",
