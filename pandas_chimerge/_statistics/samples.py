@@ -138,7 +138,7 @@ def _noise_of_a_cluster(tamed: _TamedSlots) -> Floats:
     n_large = between / squares  # sum**2 / sum of squares
     lift = squares * tamed.rows.sum() / (squares @ tamed.rows)
     z_squared = 2 * np.maximum(n_large - _LARGE_BY_CHANCE, 0) * np.maximum(np.log(lift) - 1, 0)
-    return np.divide(between, z_squared, out=np.full(len(between), inf), where=z_squared > 0)
+    return np.where(z_squared > 0, between / np.maximum(z_squared, 1e-9), inf)
 
 
 def _sample_of_counts(tamed: _TamedSlots, uneven: Floats) -> Sample:

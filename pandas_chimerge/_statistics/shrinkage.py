@@ -93,7 +93,8 @@ def _noise_of_totals(sums: Floats, noise: float) -> Floats:
     # A row that holds most of a category's exposure sets its mean, so shows too little spread.
     shown = sums[:, BASE].sum() / mean_exposure - uneven.sum()
     hidden = max((sums[:, ROWS].sum() - len(sums)) / max(shown, 1), 1)
-    return noise + beyond_poisson * np.maximum(hidden * uneven - 1, 0)
+    noises: Floats = noise + beyond_poisson * np.maximum(hidden * uneven - 1, 0)
+    return noises
 
 
 def _moments(sums: Floats, kind: int) -> tuple[Floats, Floats, Floats, Floats]:
@@ -154,9 +155,8 @@ class _Means:
         self.overall, self.variances = np.zeros(1), np.ones(1)
         # The surplus is the part of each squared z-score, from the overall mean, that is no
         # evidence. From any other centre, the same share of the score is taken off.
-        self.believed = 1 - np.maximum(surplus, 0) / np.maximum(sizes * means**2, _TINY).clip(
-            surplus
-        )
+        taken_off = np.maximum(surplus, 0)
+        self.believed = 1 - taken_off / np.maximum(np.maximum(sizes * means**2, taken_off), _TINY)
         self.added = np.maximum(-surplus, 0)
 
     def possible(self, centres: Floats) -> Floats:
@@ -173,7 +173,8 @@ class _Means:
         return -self._z_squared(block, self.totals[block].T - values) / 2
 
     def _z_squared(self, block: slice, gaps: Floats) -> Floats:
-        return self.sizes[block] * self.believed[block] * gaps**2 + self.added[block]
+        squared: Floats = self.sizes[block] * self.believed[block] * gaps**2 + self.added[block]
+        return squared
 
 
 def _log_gamma(x: Floats) -> Floats:
