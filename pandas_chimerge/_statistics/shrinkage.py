@@ -153,11 +153,8 @@ class _Means:
     def __init__(self, means: Floats, sizes: Floats, surplus: Floats) -> None:
         self.totals, self.bases, self.sizes = means[:, None], np.ones(len(means)), sizes
         self.overall, self.variances = np.zeros(1), np.ones(1)
-        # The surplus is the part of each squared z-score, from the overall mean, that is no
-        # evidence. From any other centre, the same share of the score is taken off.
-        taken_off = np.maximum(surplus, 0)
-        self.believed = 1 - taken_off / np.maximum(np.maximum(sizes * means**2, taken_off), _TINY)
-        self.added = np.maximum(-surplus, 0)
+        self.surplus = surplus  # the part of each squared z-score that is no evidence
+        self.share_left = np.clip(1 - surplus / np.maximum(sizes * means**2, 1e-100), 0, 1)
 
     def possible(self, centres: Floats) -> Floats:
         return centres
@@ -173,8 +170,9 @@ class _Means:
         return -self._z_squared(block, self.totals[block].T - values) / 2
 
     def _z_squared(self, block: slice, gaps: Floats) -> Floats:
-        squared: Floats = self.sizes[block] * self.believed[block] * gaps**2 + self.added[block]
-        return squared
+        """A centre nearer than the overall mean has less than the whole surplus taken off."""
+        whole = self.sizes[block] * gaps**2
+        return np.maximum(whole - self.surplus[block], whole * self.share_left[block])
 
 
 def _log_gamma(x: Floats) -> Floats:
