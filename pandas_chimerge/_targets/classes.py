@@ -251,8 +251,8 @@ class Classes(Target):
     def restored(cls, saved: Mapping[str, Any], **common: Any) -> Self:
         classes, event = saved["classes"], saved["event"]
         require(isinstance(classes, list) and len(classes) >= 2, "there are under two classes")
-        require(not any(map(pd.isna, classes)), "one of the classes is null")
         require(len(set(classes)) == len(classes), "one of the classes is repeated")
+        require(not any(map(pd.isna, classes)), "one of the classes is null")
         require(event in classes if len(classes) == 2 else event is None, "the event is no class")
         shapes = (len(common["totals"]), len(common["weights"].moments))
         require(shapes == (len(classes),) * 2, "totals and moments need an entry for each class")
