@@ -38,12 +38,21 @@ def join_classes(chunks: "Sequence[pd.Index[Any]]") -> "pd.Index[Any]":
     return classes.take(_class_order(classes))
 
 
+def plain_integers(labels: Series) -> Array | None:
+    """Return a label of integers or booleans as a numpy array; None if any is missing."""
+    dtype = labels.dtype
+    if dtype.kind not in "biu" or isinstance(dtype, pd.SparseDtype) or labels.empty:
+        return None
+    if isinstance(dtype, np.dtype):
+        return labels.to_numpy()
+    return None if labels.hasnans else labels.to_numpy(getattr(dtype, "numpy_dtype", None))
+
+
 def _zeros_and_ones(labels: Series) -> "tuple[Array, pd.Index[Any]] | None":
     """The commonest label is its own codes, so it needs no hashing."""
-    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "biu" and len(labels):
-        values = labels.to_numpy()
-        if values.min() == 0 and values.max() == 1:
-            return values.astype(np.int8), pd.Index(np.array([0, 1], values.dtype))
+    values = plain_integers(labels)
+    if values is not None and values.min() == 0 and values.max() == 1:
+        return values.astype(np.int8), pd.Index(np.array([0, 1], values.dtype), labels.dtype)
     return None
 
 

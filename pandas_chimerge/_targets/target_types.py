@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from pandas_chimerge._columns.values import Series, factorize, kind_of
 from pandas_chimerge._support.options import TargetType
 from pandas_chimerge._targets.base import Target
+from pandas_chimerge._targets.class_labels import plain_integers
 from pandas_chimerge._targets.classes import Classes
 from pandas_chimerge._targets.continuous import Continuous
 from pandas_chimerge._targets.counts import Counts
@@ -57,10 +57,9 @@ def _are_many_numbers(labels: Series) -> bool:
     """Return whether these are too many distinct numbers to be classes."""
     if labels.dtype.kind == "c" or kind_of(labels) != "number":
         return False
-    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "iu" and len(labels):
-        values = labels.to_numpy()
-        if int(values.max()) - int(values.min()) < _MOST_WHOLE_CLASSES:
-            return False  # the usual case, settled without hashing
+    values = plain_integers(labels)
+    if values is not None and int(values.max()) - int(values.min()) < _MOST_WHOLE_CLASSES:
+        return False  # the usual case, settled without hashing
     for some in (labels.iloc[:1_000], labels):
         distinct = factorize(some)[1]
         if len(distinct) > _MOST_WHOLE_CLASSES:
