@@ -52,7 +52,7 @@ def _zeros_and_ones(labels: Series) -> "tuple[Array, pd.Index[Any]] | None":
     """The commonest label is its own codes, so it needs no hashing."""
     values = plain_integers(labels)
     if values is not None and values.min() == 0 and values.max() == 1:
-        return values.astype(np.int8), pd.Index(np.array([0, 1], values.dtype), labels.dtype)
+        return values.astype(np.int8), pd.Index(np.array([0, 1], values.dtype), dtype=labels.dtype)
     return None
 
 
