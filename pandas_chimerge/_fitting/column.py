@@ -24,8 +24,8 @@ def fit_column(
     name: Hashable, table: FrequencyTable, target: Target, options: ColumnOptions
 ) -> FittedBins:
     """Return the fitted bins of one column."""
-    rule, method, stop = find_rule(table, target, options)
-    own_sums = count_table(rule, table)
+    rule, method, stop, to_count = find_rule(table, target, options)
+    own_sums = count_table(rule, to_count)
     if method is Method.GIVEN:
         _check_given_bins(_evidence(own_sums, rule, target), len(table.values), target, options)
         has_stray_pool = isinstance(rule, GroupRule) and rule.pool_share and not rule.placed

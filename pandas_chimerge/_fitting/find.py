@@ -37,6 +37,7 @@ class Found(NamedTuple):
     rule: Rule
     method: Method
     stop: Stop
+    table: FrequencyTable  # to count into the rule: the column's own, or one pooled within bins
 
 
 def find_rule(table: FrequencyTable, target: Target, options: ColumnOptions) -> Found:
@@ -44,18 +45,22 @@ def find_rule(table: FrequencyTable, target: Target, options: ColumnOptions) -> 
     rule = one_bin_rule(table, options)
     ordinary = without_specials(table, rule)
     if has_own_bins(options):
-        return Found(_given_rule(rule, ordinary, target, options), Method.GIVEN, Stop.GIVEN)
+        return Found(_given_rule(rule, ordinary, target, options), Method.GIVEN, Stop.GIVEN, table)
 
     method = Method.REFINE if options.refine else Method.CHIMERGE
     if isinstance(rule, GroupRule) and not table.scale.orders:
         method = Method.GROUPING
     if len(ordinary.values) == 0:
-        return Found(rule, method, Stop.ONLY_SPECIAL if len(table.values) else Stop.ALL_MISSING)
-    if isinstance(rule, GroupRule) and method is Method.GROUPING:
+        stop = Stop.ONLY_SPECIAL if len(table.values) else Stop.ALL_MISSING
+    elif isinstance(rule, GroupRule) and method is Method.GROUPING:
         rule, stop = find_groups(rule, ordinary, target, options)
     else:
-        rule, stop = _find_intervals(rule, ordinary, target, options)
-    return Found(rule, method, Stop.CONSTANT if len(ordinary.values) == 1 else stop)
+        rule, outcome = _find_intervals(rule, ordinary, target, options)
+        (starts, sums), stop = outcome.intervals, outcome.stop
+        if isinstance(rule, IntervalRule) and not (rule.specials or target.weights.is_sampling):
+            # The search has summed these very rows, so a long table need not be read again.
+            table = FrequencyTable(table.scale, table.values[starts], sums, table.missing)
+    return Found(rule, method, Stop.CONSTANT if len(ordinary.values) == 1 else stop, table)
 
 
 def search_intervals(
@@ -75,16 +80,16 @@ def search_intervals(
 
 def _find_intervals(
     rule: Rule, table: FrequencyTable, target: Target, options: ColumnOptions
-) -> tuple[Rule, Stop]:
+) -> tuple[Rule, Outcome]:
     table = in_order(table) if isinstance(rule, GroupRule) else table
     rows = starting_intervals(table, target, options)
     outcome = search_intervals(table, rows, Limits.of(rows.sums, target, options), options)
     starts = outcome.intervals.starts[1:]
     if isinstance(rule, IntervalRule):
         cuts = cuts_below(table.values, table.scale, starts, options.cut_at, options.digits)
-        return _with_cuts(rule, tuple(cuts.tolist()), table), outcome.stop
+        return _with_cuts(rule, tuple(cuts.tolist()), table), outcome
     groups = tuple(tuple(run.tolist()) for run in np.split(table.values, starts))
-    return GroupRule(groups=groups, specials=rule.specials), outcome.stop
+    return GroupRule(groups=groups, specials=rule.specials), outcome
 
 
 def _given_rule(rule: Rule, table: FrequencyTable, target: Target, options: ColumnOptions) -> Rule:
