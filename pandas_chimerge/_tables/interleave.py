@@ -10,6 +10,8 @@ from pandas_chimerge._support.threads import map_parts, n_spans_for
 from pandas_chimerge._tables.cells import refuse_too_many_cells
 from pandas_chimerge._tables.runs import Run
 
+_PIECE = 2**14  # values of a run; a range's table then stays in the cache while it is filled
+
 
 def add_runs(runs: list[Run], width: int) -> tuple[Array, Floats, Floats | None]:
     """Return the distinct values of all the runs, their table, and any counts of their rows.
@@ -54,8 +56,9 @@ def _interleave_ranges(ranges: list[list[Array]]) -> tuple[Array, list[int], lis
 
 
 def _split_by_value(runs: list[Run]) -> list[list[Run]]:
-    """Return the pieces of the runs that lie in each of a few ranges, one for each core."""
-    n_ranges = n_spans_for(sum(len(run.values) for run in runs))
+    """Return the pieces of the runs that lie in each of some ranges, at least one for each core."""
+    n_values = sum(len(run.values) for run in runs)
+    n_ranges = max(n_spans_for(n_values), n_values // (len(runs) * _PIECE))
     if n_ranges == 1:
         return [runs]
     sample = np.sort(np.concatenate([run.values[::1_000] for run in runs]))

@@ -6,7 +6,7 @@ import pytest
 
 import pandas_chimerge as cm
 from pandas_chimerge._support import threads
-from pandas_chimerge._tables import runs
+from pandas_chimerge._tables import interleave, runs
 from tests.samples import mixed, noisy, step
 
 
@@ -23,6 +23,16 @@ def test_frequency_table_equals_crosstab(column, label):
 @pytest.mark.parametrize("dtype", ["int64", "uint8", object, "int64[pyarrow]"])
 def test_frequency_table_keeps_integers(dtype):
     frame = step(dtype=dtype)
+    expected = pd.crosstab(frame["x"], frame["y"])
+    pd.testing.assert_frame_equal(frame.chimerge.frequency_table("x", "y"), expected)
+
+
+@pytest.mark.parametrize("n_classes", [2, 7])
+def test_a_table_filled_range_by_range_equals_crosstab(n_classes, monkeypatch):
+    monkeypatch.setattr(interleave, "_PIECE", 100)
+    random = np.random.default_rng(0)
+    x, y = random.integers(0, 20_000, 30_000), random.integers(0, n_classes, 30_000)
+    frame = pd.DataFrame({"x": x, "y": y})
     expected = pd.crosstab(frame["x"], frame["y"])
     pd.testing.assert_frame_equal(frame.chimerge.frequency_table("x", "y"), expected)
 
