@@ -185,11 +185,16 @@ def fit_table(call: FitTableCall) -> ColumnBinning:
     )
     if settings.fit.weighting == "sampling":
         raise TypeError("A table's entries count rows, so weighting does not apply; leave it out.")
-    name, table, rows = from_crosstab(call.table, settings.fit.target_type, settings.fit.weighting)
+    name, column, rows = from_crosstab(call.table, settings.fit.target_type, settings.fit.weighting)
     target = check_before_fit(rows.target, rows.n_unlabelled, [name], {}, settings)
-    with naming(name):
-        fit = fit_with_doubts(name, table, target, settings.of(name))
-    return ColumnBinning(review([fit])[0])
+    fits = map_columns(
+        lambda name: fit_with_doubts(name, count_column(column, rows), target, settings.of(name)),
+        [name],
+        len(column.values),
+        settings.fit.n_jobs,
+        settings.progress,
+    )
+    return ColumnBinning(review(fits.values())[0])
 
 
 @taking(FitChunksCall)
@@ -341,9 +346,12 @@ def _trace(call: HistoryCall, *, to_the_end: bool) -> History:
     options, series = settings.of(call.column), column_named(call.frame, call.column)
     rows, _ = read_labels(call.frame, call.label, settings.fit)
     target = check_for_fitting(rows.target, rows.n_unlabelled, settings.fit, [options])
-    with naming(call.column):
+
+    def trace(_: Hashable) -> History:
         table = count_column(read_column(series), rows)
         return trace_merges(table, target, options, to_the_end=to_the_end)
+
+    return map_columns(trace, [call.column], len(series), settings.fit.n_jobs)[call.column]
 
 
 def _refuse(options: FrameOptions, names: list[str], reason: str) -> None:

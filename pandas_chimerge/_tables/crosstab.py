@@ -7,11 +7,11 @@ import pandas as pd
 
 from pandas_chimerge._columns.scales import sorted_positions
 from pandas_chimerge._columns.selection import require_frame
-from pandas_chimerge._columns.values import Series, read_column
+from pandas_chimerge._columns.values import Column, Series, read_column
 from pandas_chimerge._support.errors import naming
 from pandas_chimerge._support.options import TargetType, Weighting
 from pandas_chimerge._tables.cells import refuse_too_many_cells
-from pandas_chimerge._tables.frequency import FrequencyTable, count_column
+from pandas_chimerge._tables.frequency import FrequencyTable
 from pandas_chimerge._targets.aggregates import read_aggregates, refuse_fractions
 from pandas_chimerge._targets.base import Target
 from pandas_chimerge._targets.labels import LabelledRows
@@ -42,8 +42,8 @@ def to_crosstab(table: FrequencyTable, series: Series, target: Target) -> pd.Dat
 
 def from_crosstab(
     crosstab: pd.DataFrame, target_type: TargetType, weighting: Weighting
-) -> tuple[Hashable, FrequencyTable, LabelledRows]:
-    """Return the name of a user's table, its frequency table, and what is known of its label."""
+) -> tuple[Hashable, Column, LabelledRows]:
+    """Return a user's table as a named column and its labelled rows, ready to be counted."""
     require_frame(crosstab)
     name = crosstab.index.name
     with naming(name):
@@ -52,4 +52,4 @@ def from_crosstab(
         if weighting == "auto":
             refuse_fractions(labelled)
         values = pd.Series(crosstab.index.to_flat_index().take(rows))
-        return name, count_column(read_column(values), labelled), labelled
+        return name, read_column(values), labelled
