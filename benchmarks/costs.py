@@ -21,6 +21,7 @@ from benchmarks.common import (
     side_by_side,
     warm_up,
     with_amounts,
+    with_counts,
 )
 
 
@@ -67,9 +68,10 @@ def text(frame):
 
 
 def many_classes():
-    frame = generated(10**6, n_classes=10)
-    sort = partial(np.sort, frame["x0"].to_numpy())
-    cost("1M distinct, 10 classes", partial(fit, frame), "`np.sort`", sort)
+    for n_classes in (7, 10):
+        frame = generated(10**6, n_classes=n_classes)
+        sort = partial(np.sort, frame["x0"].to_numpy())
+        cost(f"1M distinct, {n_classes} classes", partial(fit, frame), "`np.sort`", sort)
 
 
 def wide_in_pieces():
@@ -101,12 +103,45 @@ def reviewing():
             cost(work, write, "their default fit", partial(default_fit, train))
 
 
-def memory(name, frame, **options):
+def peak_bytes(frame, **options):
+    """Return the most memory that a warm fit holds, less its result of one byte a row."""
+    fit(frame, **options)
     tracemalloc.start()
     fit(frame, **options)
-    ratio = (tracemalloc.get_traced_memory()[1] - len(frame)) / (8 * len(frame))
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    row(f"peak memory, {name}", "", "the column", f"{ratio:.1f}x")
+    return peak - len(frame)
+
+
+def memory(name, frame, **options):
+    row(name, f"{peak_bytes(frame, **options) / (8 * len(frame)):.1f}x")
+
+
+def memory_of_long_columns(million):
+    header("1M distinct values", "peak memory, against the column")
+    memory("two classes", million)
+    memory("weights", million.assign(w=1.5), weights="w")
+    memory("`refine` and limits", million, refine=True, min_frequency=0.05, monotonic="peak")
+    memory("continuous label, `refine`", with_amounts(million), refine=True)
+    memory("count label, `refine`", with_counts(million), refine=True, exposure="years")
+    alternating = million.assign(x0=np.arange(1e6), y=np.arange(10**6) % 2)
+    memory("alternating labels", alternating)
+    memory("alternating labels, `refine`", alternating, refine=True)
+    memory('alternating labels, `monotonic="peak"`', alternating, monotonic="peak")
+
+
+def memory_of_wide_tables(n_values=60_000, n_classes=200):
+    header(f"{n_values:,} values x {n_classes} classes", "peak memory, in bytes a cell")
+    frame = generated(3 * n_values, n_classes=n_classes)
+    numbers = frame.assign(x0=pd.qcut(frame["x0"], n_values, labels=False))
+    cases = {
+        "numbers, textbook": (numbers, {}),
+        "numbers, `refine`": (numbers, {"refine": True}),
+        "categories": (numbers.astype({"x0": "category"}), {}),
+    }
+    for name, (data, options) in cases.items():
+        peak = peak_bytes(data, columns="x0", target_type="classes", **options)
+        row(name, f"{peak / (n_values * n_classes):.0f}")
 
 
 def main():
@@ -128,11 +163,7 @@ def main():
             np.sort(wide[name].to_numpy())
 
     cost("2M x 56 columns", partial(fit, wide), "`np.sort` of each", sort)
-    memory("1M distinct", million)
-    memory("1M distinct, weights", million.assign(w=1.5), weights="w")
-    memory("1M distinct, all three", million, refine=True, min_frequency=0.05, monotonic="peak")
-    memory("1M distinct, continuous label, `refine`", with_amounts(million), refine=True)
-    alternating = million.assign(x0=np.arange(1e6), y=np.arange(10**6) % 2)
-    memory("alternating labels", alternating)
-    memory("alternating labels, `refine`", alternating, refine=True)
-    memory('alternating labels, `monotonic="peak"`', alternating, monotonic="peak")
+    print()
+    memory_of_long_columns(million)
+    print()
+    memory_of_wide_tables()
