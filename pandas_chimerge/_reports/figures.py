@@ -6,41 +6,50 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pandas_chimerge._columns.by_period import read_periods
+from pandas_chimerge._columns.by_period import Periods, read_periods
 from pandas_chimerge._columns.scales import object_array
-from pandas_chimerge._columns.selection import column_named, positions_of
+from pandas_chimerge._columns.selection import positions_of
 from pandas_chimerge._rules.counting import BinSums, count_rows, with_placed
 from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._statistics.woe import divergences, log_ratios
 from pandas_chimerge._support.arrays import Floats, Integers, as_counted, ratio
-from pandas_chimerge._support.errors import naming
 from pandas_chimerge._support.threads import map_columns
 from pandas_chimerge._targets.labels import LabelledRows, read_row_weights
+from pandas_chimerge._targets.parts import Part
 from pandas_chimerge._targets.weights import Weights
+
+
+def count_frame(
+    fitted: Sequence[FittedBins],
+    frame: pd.DataFrame,
+    parts: Sequence[Part],
+    periods: Periods | None = None,
+) -> list[Floats]:
+    """Return each column's sums by own code; with periods, a stack of such tables."""
+    rules = {bins.name: bins.rule for bins in fitted}
+    positions = dict(zip(rules, positions_of(frame, rules), strict=True))
+
+    def count(name: Hashable) -> Floats:
+        own_codes = rules[name].read_own_codes(frame.iloc[:, positions[name]])
+        return count_rows(rules[name], own_codes, parts, periods)
+
+    return list(map_columns(count, rules, len(frame), n_jobs=None).values())
 
 
 def count_other_rows(
     fitted: Sequence[FittedBins], frame: pd.DataFrame, rows: LabelledRows
 ) -> list[BinSums]:
     """Return the labelled rows of a frame, counted into the rule of each column."""
-    rules = {bins.name: bins.rule for bins in fitted}
-    positions = dict(zip(rules, positions_of(frame, rules), strict=True))
-
-    def count(name: Hashable) -> BinSums:
-        rule = rules[name]
-        own_sums = count_rows(rule, rule.read_own_codes(frame.iloc[:, positions[name]]), rows.parts)
-        return BinSums.of(own_sums, rule, rows.target)
-
-    return list(map_columns(count, rules, len(frame), n_jobs=None).values())
+    tables = zip(fitted, count_frame(fitted, frame, rows.parts), strict=True)
+    return [BinSums.of(own_sums, bins.rule, rows.target) for bins, own_sums in tables]
 
 
 def count_periods(
     bins: FittedBins, frame: pd.DataFrame, rows: LabelledRows, by: Any
 ) -> "tuple[pd.Index[Any], list[BinSums]]":
     """Return the periods of a frame, and the labelled rows of each, counted into the rule."""
-    periods, series = read_periods(frame, by), column_named(frame, bins.name)
-    with naming(bins.name):
-        tables = count_rows(bins.rule, bins.rule.read_own_codes(series), rows.parts, periods)
+    periods = read_periods(frame, by)
+    [tables] = count_frame([bins], frame, rows.parts, periods)
     return periods.keys, [BinSums.of(sums, bins.rule, rows.target) for sums in tables]
 
 
@@ -133,7 +142,7 @@ def strongest_first(fitted: Sequence[FittedBins]) -> list[tuple[FittedBins, dict
 
 def psi(fitted: Sequence[FittedBins], new: pd.DataFrame, by: Any) -> pd.DataFrame:
     """Return periods x columns. Without `by`, all rows are one period."""
-    positions = positions_of(new, [bins.name for bins in fitted])
+    positions_of(new, [bins.name for bins in fitted])  # an absent column is the first thing to say
     if len(new) == 0:
         raise ValueError(
             "There are no rows to compare with the fit; check the filters before this."
@@ -141,11 +150,7 @@ def psi(fitted: Sequence[FittedBins], new: pd.DataFrame, by: Any) -> pd.DataFram
     part, weights = read_row_weights(new, fitted[0].target)
     periods = None if by is None else read_periods(new, by)
     columns = []
-    for bins, at in zip(fitted, positions, strict=True):
-        with naming(bins.name):
-            tables = count_rows(
-                bins.rule, bins.rule.read_own_codes(new.iloc[:, at]), [part], periods
-            )
+    for bins, tables in zip(fitted, count_frame(fitted, new, [part], periods), strict=True):
         by_period = tables.reshape(-1, bins.rule.n_codes)
         columns.append([stability(bins, with_placed(own, bins.rule), weights) for own in by_period])
     index = pd.RangeIndex(1) if periods is None else periods.keys

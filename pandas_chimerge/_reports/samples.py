@@ -9,14 +9,13 @@ import pandas as pd
 from pandas.api.types import is_hashable
 
 from pandas_chimerge._columns.per_row import per_row
-from pandas_chimerge._columns.selection import positions_of, require_frame
-from pandas_chimerge._reports.figures import codes_to_show, count_other_rows
-from pandas_chimerge._rules.counting import BinSums, count_rows, with_placed
+from pandas_chimerge._columns.selection import require_frame
+from pandas_chimerge._reports.figures import codes_to_show, count_frame, count_other_rows
+from pandas_chimerge._rules.counting import BinSums, with_placed
 from pandas_chimerge._rules.fitted import FittedBins
 from pandas_chimerge._rules.names import distinct
 from pandas_chimerge._support.arrays import Floats, Integers
 from pandas_chimerge._support.errors import listing
-from pandas_chimerge._support.threads import map_columns
 from pandas_chimerge._targets.labels import read_other_labels, read_row_weights
 from pandas_chimerge._targets.weights import Weights
 
@@ -84,18 +83,11 @@ def _has_label(frame: pd.DataFrame, label: Any) -> bool:
 def _without_label(
     name: str, fitted: Sequence[FittedBins], frame: pd.DataFrame, given_weights: Any
 ) -> list[Sample]:
-    rules = {bins.name: bins.rule for bins in fitted}
-    positions = dict(zip(rules, positions_of(frame, rules), strict=True))
     part, weights = read_row_weights(frame, fitted[0].target, given_weights)
     if not weights.moments[:, 1].any():
         raise ValueError("There are no rows, as every weight is zero.")
-
-    def count(column: Hashable) -> Sample:
-        rule = rules[column]
-        own_sizes = count_rows(rule, rule.read_own_codes(frame.iloc[:, positions[column]]), [part])
-        return Sample(name, with_placed(own_sizes.reshape(-1), rule), weights)
-
-    return list(map_columns(count, rules, len(frame), n_jobs=None).values())
+    tables = zip(fitted, count_frame(fitted, frame, [part]), strict=True)
+    return [Sample(name, with_placed(own.reshape(-1), bins.rule), weights) for bins, own in tables]
 
 
 @contextmanager
