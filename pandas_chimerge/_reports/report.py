@@ -7,7 +7,7 @@ import numpy as np
 
 from pandas_chimerge._reports import formats, glossary, text
 from pandas_chimerge._reports.chart import Chart
-from pandas_chimerge._reports.figures import column_figures, included_in, stability_terms
+from pandas_chimerge._reports.figures import column_figures, included_in, stability, stability_terms
 from pandas_chimerge._reports.formats import SCORE, SHARE, WHOLE, NumberFormat
 from pandas_chimerge._reports.rule_table import options_table, rule_table
 from pandas_chimerge._reports.samples import Sample, shown_codes
@@ -78,7 +78,7 @@ def build_report(
 def _figures(bins: FittedBins, samples: Sequence[Sample]) -> list[dict[str, Any]]:
     """Return each sample's row of the summary. Without a label, it has only the PSI."""
     return [column_figures(bins)] + [
-        {"psi": stability_terms(bins, sample.sizes, sample.weights).sum()}
+        {"psi": stability(bins, sample.sizes, sample.weights)}
         if sample.counted is None
         else column_figures(bins, sample.counted)
         for sample in samples[1:]
