@@ -54,14 +54,10 @@ def fits(times):
 def interfaces(frame, options):
     """Return a call through each interface."""
     options, size = {"columns": ["x0"], "progress": False} | options, len(frame) // 10
-    chunks, spread = (
-        [frame[at : at + size] for at in range(0, len(frame), size)],
-        dd.from_pandas(frame, 10),
-    )
-    result, by_row = (
-        cm.fit(frame, "y", **options),
-        {"weights": "sample_weight", "exposure": "exposure"},
-    )
+    chunks = [frame[at : at + size] for at in range(0, len(frame), size)]
+    spread = dd.from_pandas(frame, 10)
+    result = cm.fit(frame, "y", **options)
+    by_row = {"weights": "sample_weight", "exposure": "exposure"}
     estimator = ChiMergeDiscretizer(**{k: v for k, v in options.items() if k not in by_row})
     extras = {by_row[name]: frame[options[name]] for name in by_row.keys() & options.keys()}
     return {

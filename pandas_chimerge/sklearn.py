@@ -148,9 +148,8 @@ def _in_pandas(data: Any) -> Any:
     other = nw.from_native(data, eager_only=True)
     frame = other.to_pandas()
     for name, dtype in frame.dtypes.items():
-        if (
-            dtype.kind == "f" and other[name].dtype.is_integer()
-        ):  # nulls made it float, which rounds
+        if dtype.kind == "f" and other[name].dtype.is_integer():
+            # Its nulls made it a column of floats, which would round large integers.
             frame[name] = pd.arrays.ArrowExtensionArray(other[name].to_arrow())
         elif other[name].dtype == nw.Enum:  # which older Polars gives as unordered
             frame[name] = frame[name].cat.as_ordered()

@@ -133,10 +133,8 @@ def column_figures(bins: FittedBins, other: BinSums | None = None) -> dict[str, 
 
 def strongest_first(fitted: Sequence[FittedBins]) -> list[tuple[FittedBins, dict[str, Any]]]:
     """Return each column with its figures, in falling order of the target's measure of strength."""
-    measured, strength = (
-        [(bins, column_figures(bins)) for bins in fitted],
-        fitted[0].target.wording.strength,
-    )
+    measured = [(bins, column_figures(bins)) for bins in fitted]
+    strength = fitted[0].target.wording.strength
     return sorted(measured, key=lambda pair: -pair[1][strength])
 
 

@@ -10,7 +10,8 @@ from pandas_chimerge._support.threads import map_parts, n_spans_for
 from pandas_chimerge._tables.cells import refuse_too_many_cells
 from pandas_chimerge._tables.runs import Run
 
-_PIECE = 2**14  # values of a run; a range's table then stays in the cache while it is filled
+# Each run gives a range about this many values, so the range's table stays in the cache.
+_PIECE = 2**14
 
 
 def add_runs(runs: list[Run], width: int) -> tuple[Array, Floats, Floats | None]:
